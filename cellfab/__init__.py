@@ -1,0 +1,31 @@
+"""Cellular-automaton classifiers for very small FPGAs.
+
+The public names load on first use, so that the command line starts without numba or Amaranth.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_HOMES = {
+    "CorpseClassifier": "cellfab.host.corpse",
+    "Device": "cellfab.host.link",
+    "LinkError": "cellfab.host.link",
+    "ReservoirClassifier": "cellfab.host.reservoir",
+    "ReservoirTransformer": "cellfab.host.reservoir",
+    "SequenceReservoir": "cellfab.host.reservoir",
+    "ablate": "cellfab.host.reservoir",
+    "evolve": "cellfab.host.reservoir",
+    "load": "cellfab.host.model_file",
+    "save": "cellfab.host.model_file",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'cellfab' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,109 @@
+"""An ECA reservoir: groups of channels that encode a row of the sample, evolve it and pool it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from cellfab.model.base import Part, require_in
+
+MAX_CHANNELS = 16
+N_PLANES = 4
+MAX_TAPS = 9
+MAX_TAP_SUM = 15
+"""Bound on the sum of the taps' magnitudes, which keeps a filtered int16 within LEVEL_BITS."""
+LEVEL_BITS = 20
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Group(Part):
+    """Up to 16 channels that share a row of levels, their distances and a pool.
+
+    Encoder: `level[t] = sum(taps[k] * x[start + t + k * lag])` for t below `length`, so taps (1,)
+    give level planes and (-1, 1) lag planes. Channel c starts as `level > thresholds[c % 4]`.
+
+    Cells: channel c takes the first `steps[c]` of the `distances`, one generation of `rules[c]`
+    for each, with the neighbours of cell t at t - d and t + d. Beyond the ends of the row lies its
+    other end (`edges="ring"`) or zeros.
+
+    Pool: the row is folded into lines of `width` cells and cut into windows of `window` (lines,
+    cells); those at the far edges may be smaller. A window gives whether `"any"` of its cells is
+    1, or their `"count"`. Count windows are one line high, and their line is the whole row.
+
+    Features run window by window, with the channels innermost.
+    """
+
+    start: int
+    length: int
+    taps: np.ndarray
+    lag: int
+    thresholds: np.ndarray
+    rules: np.ndarray
+    steps: np.ndarray
+    distances: np.ndarray
+    edges: Literal["ring", "zero"]
+    pool: Literal["any", "count"]
+    width: int
+    window: np.ndarray
+
+    def __post_init__(self) -> None:
+        positive = range(1, 2**31)
+        self._keep_integers("start", range(2**31), ())
+        for field in ("length", "lag", "width"):
+            self._keep_integers(field, positive, ())
+        self._keep_integers("taps", range(-8, 8), (None,))
+        require_in("the number of taps", len(self.taps), range(1, MAX_TAPS + 1))
+        require_in("the sum of |taps|", np.abs(self.taps).sum(), range(MAX_TAP_SUM + 1))
+        levels = range(-(2 ** (LEVEL_BITS - 1)), 2 ** (LEVEL_BITS - 1))
+        self._keep_integers("thresholds", levels, (N_PLANES,))
+        self._keep_integers("rules", range(256), (None,))
+        require_in("the number of channels", self.n_channels, range(1, MAX_CHANNELS + 1))
+        self._keep_integers("distances", positive, (None,))
+        self._keep_integers("steps", range(len(self.distances) + 1), (self.n_channels,))
+        self._keep_integers("window", positive, (2,))
+        require_in("edges", self.edges, ("ring", "zero"))
+        require_in("pool", self.pool, ("any", "count"))
+        if self.length % self.width:
+            raise ValueError(f"width {self.width} must divide length {self.length}")
+        if self.pool == "count" and (self.width, self.window[0]) != (self.length, 1):
+            raise ValueError("a count pool needs width == length and windows one line high")
+
+    @property
+    def n_channels(self) -> int:
+        return len(self.rules)
+
+    @property
+    def grid(self) -> tuple[int, int]:
+        """How many windows there are, down and across."""
+        lines, cells = self.window.tolist()
+        return -(-(self.length // self.width) // lines), -(-self.width // cells)
+
+    @property
+    def n_features(self) -> int:
+        return self.grid[0] * self.grid[1] * self.n_channels
+
+    @property
+    def stop(self) -> int:
+        """One past the last value of the sample that this reads."""
+        return self.start + self.length + (len(self.taps) - 1) * self.lag
+
+
+@dataclass(frozen=True, eq=False)
+class Reservoir(Part):
+    """The features of its groups, one group after another."""
+
+    groups: tuple[Group, ...]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "groups", tuple(self.groups))
+        if not self.groups or not all(isinstance(group, Group) for group in self.groups):
+            raise ValueError("a reservoir needs at least one group of channels")
+
+    @property
+    def n_features(self) -> int:
+        return sum(group.n_features for group in self.groups)
+
+    @property
+    def n_values(self) -> int:
+        """The shortest sample that has every value this reads."""
+        return max(group.stop for group in self.groups)

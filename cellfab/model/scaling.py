@@ -1,0 +1,146 @@
+"""How each column of floats becomes an int16."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from cellfab.model.base import INT16, FrontEnd
+
+_HALF_SPAN = 2**14
+"""Training values map into +-2**14, which leaves later ones as much again before they saturate."""
+_N_KNOTS = 1024
+_FIT_ROWS = 100_000
+"""Quantiles are taken on about this many evenly spaced rows."""
+_BLOCK_VALUES = 2**18
+"""Values scaled at a time, so that the float temporaries stay in the cache."""
+
+
+class Kind(IntEnum):
+    BIT = 0
+    """`x > 0.5`: the column held only 0 and 1."""
+    INTEGER = 1
+    """`round(x)`: the column held only integers that fit."""
+    AFFINE = 2
+    """`round((x - offset) * gain)`."""
+    RANK = 3
+    """How many of the column's knots lie below x: an affine map would have merged its values."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling(FrontEnd):
+    """One `Kind` of map for each column. All keep order and saturate.
+
+    A missing value (NaN) is read as `fill`, the column's median in training. `knots` has a sorted
+    row for each RANK column.
+    """
+
+    kind: np.ndarray
+    offset: np.ndarray
+    gain: np.ndarray
+    fill: np.ndarray
+    knots: np.ndarray
+
+    def __post_init__(self) -> None:
+        self._keep_integers("kind", range(len(Kind)), (None,))
+        for field in ("offset", "gain", "fill"):
+            values = getattr(self, field)
+            if values.shape != self.kind.shape or not np.isfinite(values).all():
+                raise ValueError(f"{field} must hold a finite number for each column")
+        if self.knots.ndim != 2 or len(self.knots) != (self.kind == Kind.RANK).sum():
+            raise ValueError("knots must hold a row for each ranked column")
+
+    @classmethod
+    def of_integers(cls, is_bit: np.ndarray) -> "Scaling":
+        """The scaling for columns that are already bits or int16."""
+        zeros = np.zeros(len(is_bit))
+        kind = np.where(is_bit, Kind.BIT, Kind.INTEGER)
+        return cls(kind, zeros, zeros + 1, zeros, np.empty((0, _N_KNOTS)))
+
+    @classmethod
+    def fit(cls, X: np.ndarray, *, ranks: bool = True) -> "Scaling":
+        """Choose a map for each column of X.
+
+        Without `ranks`, for callers that take differences of values, a column with outliers gets
+        an affine map of its bulk and the outliers saturate.
+        """
+        low, high = np.fmin.reduce(X).astype(float), np.fmax.reduce(X).astype(float)
+        whole = (low >= INT16[0]) & (high <= INT16[-1])
+        if X.dtype.kind == "f":
+            for block in _blocks(len(X), X.shape[1]):
+                whole &= ~(np.abs(X[block] - np.rint(X[block])) > 0).any(axis=0)
+        kind = np.where(whole, Kind.INTEGER, Kind.AFFINE)
+        kind[np.isnan(low) | (whole & (low >= 0) & (high <= 1))] = Kind.BIT
+        offset, gain, fill = np.zeros(len(kind)), np.ones(len(kind)), np.zeros(len(kind))
+        knots = []
+        rows = X[:: -(-len(X) // _FIT_ROWS)]
+        bits = kind == Kind.BIT
+        fill[bits] = ((rows == 1).sum(axis=0) > (rows == 0).sum(axis=0))[bits]
+        for column in np.flatnonzero(~bits):
+            values = np.sort(rows[:, column].astype(float))
+            values = values[~np.isnan(values)]
+            values = values if len(values) else low[[column]]
+            fill[column] = values[(len(values) - 1) // 2]
+            if kind[column] == Kind.INTEGER:
+                continue
+            offset[column], gain[column] = _affine(low[column], high[column])
+            quantiles = _quantiles(values, 128)
+            levels = np.rint((quantiles - offset[column]) * gain[column])
+            if len(np.unique(levels)) >= 0.9 * len(np.unique(quantiles)):
+                continue
+            if ranks:
+                kind[column] = Kind.RANK
+                knots.append(_knots(values))
+            else:
+                offset[column], gain[column] = _affine(*_quantiles(np.unique(values), 100)[[1, -2]])
+        return cls(kind, offset, gain, fill, np.reshape(knots, (-1, _N_KNOTS)))
+
+    @property
+    def is_bit(self) -> np.ndarray:
+        return self.kind == Kind.BIT
+
+    @property
+    def host_step(self) -> str | None:
+        return "scaling floats to int16" if (self.kind > Kind.INTEGER).any() else None
+
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        samples = np.empty(X.shape, np.int16)
+        for block in _blocks(*X.shape):
+            samples[block] = self._scale(X[block])
+        return samples
+
+    def _scale(self, X: np.ndarray) -> np.ndarray:
+        if X.dtype.kind == "f" and (missing := np.isnan(X)).any():
+            X = np.where(missing, self.fill, X)
+        bits = self.is_bit
+        if bits.all():
+            return X > (0.5 if X.dtype.kind == "f" else 0)
+        with np.errstate(over="ignore"):
+            scaled = np.rint((X - self.offset) * self.gain)
+        scaled[:, bits] = X[:, bits] > 0.5
+        for column, knots in zip(np.flatnonzero(self.kind == Kind.RANK), self.knots, strict=True):
+            scaled[:, column] = np.searchsorted(knots, X[:, column])
+        return np.clip(scaled, INT16[0], INT16[-1], out=scaled)
+
+
+def _blocks(n_rows: int, n_columns: int) -> list[slice]:
+    step = max(1, _BLOCK_VALUES // max(n_columns, 1))
+    return [slice(start, start + step) for start in range(0, n_rows, step)]
+
+
+def _affine(low: float, high: float) -> tuple[float, float]:
+    half = high / 2 - low / 2  # Halved first: the difference of two finite floats can overflow.
+    return low + half, _HALF_SPAN / max(half, 1e-300) if half > 0 else 1.0
+
+
+def _quantiles(ordered: np.ndarray, count: int) -> np.ndarray:
+    return ordered[np.linspace(0, len(ordered) - 1, count).round().astype(int)]
+
+
+def _knots(ordered: np.ndarray) -> np.ndarray:
+    """Cuts halfway between distinct quantiles, padded with infinity."""
+    distinct = np.unique(ordered)
+    if len(distinct) > _N_KNOTS:
+        distinct = np.unique(_quantiles(ordered, _N_KNOTS))
+    cuts = distinct[:-1] / 2 + distinct[1:] / 2
+    return np.pad(cuts, (0, _N_KNOTS - len(cuts)), constant_values=np.inf)

@@ -1,0 +1,1 @@
+"""Amaranth components. Pins and clocks belong to `cellfab.boards`."""

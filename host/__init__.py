@@ -1,0 +1,1 @@
+"""What runs on the computer: training, reading data, the driver and the command line."""

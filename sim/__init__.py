@@ -1,0 +1,1 @@
+"""The golden model, and the simulators that hold the gateware to it."""
