@@ -1,0 +1,66 @@
+"""The public data sets that the benchmarks read from a data folder.
+
+mnist/   the four gzipped IDX files of Y. LeCun, C. Cortes and C. Burges
+tables/  NAME_TRAIN.csv and NAME_TEST.csv with a header, label last, `?` for a missing cell
+series/  NAME_TRAIN.tsv.gz and NAME_TEST.tsv.gz of the UCR archive, label first; reference.csv
+"""
+
+import gzip
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+
+class Split(NamedTuple):
+    X_train: np.ndarray
+    y_train: np.ndarray
+    X_test: np.ndarray
+    y_test: np.ndarray
+
+
+def mnist(data: Path | str, *, binary: bool = True, flat: bool = True) -> Split:
+    """MNIST as uint8: `pixel > 127` if `binary`, rows of 784 if `flat`, else 28 x 28."""
+
+    def read(name: str, header_bytes: int) -> np.ndarray:
+        content = gzip.decompress((Path(data) / "mnist" / f"{name}-ubyte.gz").read_bytes())
+        return np.frombuffer(content, np.uint8, offset=header_bytes)
+
+    def part(name: str) -> tuple[np.ndarray, np.ndarray]:
+        images = read(f"{name}-images-idx3", 16).reshape((-1, 784) if flat else (-1, 28, 28))
+        images = (images > 127).view(np.uint8) if binary else images.copy()
+        return images, read(f"{name}-labels-idx1", 8).copy()
+
+    return Split(*part("train"), *part("t10k"))
+
+
+def table_names(data: Path | str) -> list[str]:
+    paths = (Path(data) / "tables").glob("*_TRAIN.csv")
+    return sorted(path.name.removesuffix("_TRAIN.csv") for path in paths)
+
+
+def table(data: Path | str, name: str) -> Split:
+    """A table as float64, with NaN for missing cells."""
+
+    def part(suffix: str) -> tuple[np.ndarray, np.ndarray]:
+        frame = pd.read_csv(Path(data) / "tables" / f"{name}_{suffix}.csv", na_values="?")
+        features = np.ascontiguousarray(frame.iloc[:, :-1], dtype=float)
+        return features, np.array(frame.iloc[:, -1].tolist())
+
+    return Split(*part("TRAIN"), *part("TEST"))
+
+
+def series_reference(data: Path | str) -> pd.DataFrame:
+    """Published accuracies of DTW and MiniRocket, indexed by the benchmark sets' names."""
+    return pd.read_csv(Path(data) / "series" / "reference.csv", index_col="name")
+
+
+def series(data: Path | str, name: str) -> Split:
+    """A UCR set as float64, shape (samples, length)."""
+
+    def part(suffix: str) -> tuple[np.ndarray, np.ndarray]:
+        rows = np.loadtxt(Path(data) / "series" / f"{name}_{suffix}.tsv.gz", delimiter="\t")
+        return np.ascontiguousarray(rows[:, 1:]), rows[:, 0].astype(int)
+
+    return Split(*part("TRAIN"), *part("TEST"))
