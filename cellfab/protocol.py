@@ -1,0 +1,140 @@
+"""The link between host and board. Gateware and driver both take it from here.
+
+A frame is a header (code, sequence number), a payload and a CRC-32, escaped as in PPP and ended by
+a flag. docs/protocol.md has the whole of it.
+"""
+
+import zlib
+from dataclasses import asdict, fields
+from enum import IntEnum
+from typing import NamedTuple
+
+from cellfab import bitfields
+from cellfab.capacity import Capacity
+
+VERSION = 1
+BAUD = 3_000_000
+
+FLAG = 0x7E
+ESCAPE = 0x7D
+ESCAPE_XOR = 0x20
+HEADER = {"code": 8, "sequence": 16}
+HEADER_BYTES = bitfields.size_in_bytes(HEADER)
+CRC_BYTES = 4
+
+FLUSH = 0x40
+"""Added to an opcode: follow the reply with FLUSH_BYTES flags, unless another reply is ready."""
+FLUSH_BYTES = 512
+"""A USB adapter hands over a full packet at once, but holds back a short one for 16 ms."""
+
+
+class Opcode(IntEnum):
+    """WRITE, COMMIT and STEP must directly follow, in sequence, a request that succeeded."""
+
+    INFO = 1
+    BEGIN = 2
+    """Forget the model, and start to load another."""
+    WRITE = 3
+    """The next words of the program."""
+    COMMIT = 4
+    """The descriptor, which makes the program usable."""
+    CLASSIFY = 5
+    """Score a sample from a reset state."""
+    STEP = 6
+    """Score a sample, keeping a ring's state from the last."""
+
+
+class Status(IntEnum):
+    """Reply codes. No opcode has the top bit, so an echo is never taken for a reply."""
+
+    OK = 0x80
+    BAD_OPCODE = 0x81
+    BAD_LENGTH = 0x82
+    OUT_OF_ORDER = 0x83
+    NO_MODEL = 0x84
+
+
+DESCRIPTOR = {
+    "model_id": 64,
+    "sample_bytes": 16,
+    "last_class": 8,
+    "last_score_byte": 2,
+    "jaccard": 1,
+    "reserved": 5,
+}
+INFO = {
+    "version": 8,
+    "loaded": 1,
+    "frozen": 1,
+    "reserved": 6,
+    "model_id": 64,
+    **{field.name: 16 for field in fields(Capacity)},
+}
+
+
+class Frame(NamedTuple):
+    code: int
+    sequence: int
+    payload: bytes = b""
+
+
+_FLAG, _ESCAPE = bytes([FLAG]), bytes([ESCAPE])
+_ESCAPED_FLAG = bytes([ESCAPE, FLAG ^ ESCAPE_XOR])
+_ESCAPED_ESCAPE = bytes([ESCAPE, ESCAPE ^ ESCAPE_XOR])
+_LONGEST_ENCODING = 2**14
+
+
+def encode(frame: Frame) -> bytes:
+    body = bytes([frame.code]) + frame.sequence.to_bytes(2, "little") + frame.payload
+    body += zlib.crc32(body).to_bytes(CRC_BYTES, "little")
+    return body.replace(_ESCAPE, _ESCAPED_ESCAPE).replace(_FLAG, _ESCAPED_FLAG) + _FLAG
+
+
+class Decoder:
+    """Finds the frames in a byte stream that arrives in pieces. Damaged ones are dropped."""
+
+    def __init__(self) -> None:
+        self._unfinished = b""
+
+    def feed(self, received: bytes) -> list[Frame]:
+        *finished, rest = (self._unfinished + received).split(_FLAG)
+        self._unfinished = rest[-_LONGEST_ENCODING:]
+        frames = []
+        for escaped in filter(None, finished):
+            whole = escaped.replace(_ESCAPED_FLAG, _FLAG).replace(_ESCAPED_ESCAPE, _ESCAPE)
+            body, crc = whole[:-CRC_BYTES], int.from_bytes(whole[-CRC_BYTES:], "little")
+            if len(body) >= HEADER_BYTES and zlib.crc32(body) == crc:
+                sequence = int.from_bytes(body[1:HEADER_BYTES], "little")
+                frames.append(Frame(body[0], sequence, body[HEADER_BYTES:]))
+        return frames
+
+
+class BoardInfo(NamedTuple):
+    """The reply to INFO."""
+
+    capacity: Capacity
+    model_id: int | None = None
+    """None while the board holds no model."""
+    frozen: bool = False
+    """Whether the model is part of the bitstream."""
+    version: int = VERSION
+
+    def to_bytes(self) -> bytes:
+        return bitfields.to_bytes(
+            INFO,
+            version=self.version,
+            loaded=self.model_id is not None,
+            frozen=self.frozen,
+            model_id=self.model_id or 0,
+            **asdict(self.capacity),
+        )
+
+    @classmethod
+    def from_bytes(cls, payload: bytes) -> "BoardInfo":
+        info = bitfields.from_bytes(INFO, payload)
+        return cls(
+            Capacity(**{field.name: info[field.name] for field in fields(Capacity)}),
+            info["model_id"] if info["loaded"] else None,
+            bool(info["frozen"]),
+            info["version"],
+        )

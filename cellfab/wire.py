@@ -1,0 +1,103 @@
+"""How one model's samples and scores look inside frames."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import fields, is_dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from cellfab import bitfields
+from cellfab.model import Comparator, Model, Reservoir, Tally
+from cellfab.protocol import DESCRIPTOR
+
+
+class WireFormat:
+    """A sample is its int16 values in order, then its bits, filled up to a whole int16.
+
+    A result is `fired` (uint16), a signed score for each class, and the winner (uint8). Scores take
+    as few bytes as the model's worst case allows. Everything is little-endian.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self.is_bit = model.front.is_bit
+        n_integers = int((~self.is_bit).sum())
+        self.bit_addresses = np.where(
+            self.is_bit,
+            16 * n_integers + np.cumsum(self.is_bit) - 1,
+            16 * (np.cumsum(~self.is_bit) - 1),
+        )
+        """Where each value of a sample starts, in bits."""
+        self.sample_bytes = 2 * (n_integers + -(-int(self.is_bit.sum()) // 16))
+
+    @cached_property
+    def score_bytes(self) -> int:
+        largest = _largest_score(self._model)
+        for size in (1, 2, 4):
+            if largest < 2 ** (8 * size - 1):
+                return size
+        raise ValueError(f"scores can reach {largest:,}, past 32 bits: lower the weights' bits")
+
+    @cached_property
+    def model_id(self) -> int:
+        """A hash of all that decides the board's answers."""
+        parts = (self.is_bit, self._model.circuit, self._model.readout)
+        return int.from_bytes(hashlib.sha256(b"".join(_spelled(parts))).digest()[:8], "little")
+
+    @property
+    def descriptor(self) -> bytes:
+        readout = self._model.readout
+        return bitfields.to_bytes(
+            DESCRIPTOR,
+            model_id=self.model_id,
+            sample_bytes=self.sample_bytes,
+            last_class=self._model.n_classes - 1,
+            last_score_byte=self.score_bytes - 1,
+            jaccard=isinstance(readout, Comparator) and readout.measure == "jaccard",
+        )
+
+    @cached_property
+    def result(self) -> np.dtype:
+        scores = ("scores", f"<i{self.score_bytes}", (self._model.n_classes,))
+        return np.dtype([("fired", "<u2"), scores, ("winner", "u1")])
+
+    def pack(self, samples: np.ndarray) -> np.ndarray:
+        """The payload of each sample, as a row of bytes."""
+        integers = np.ascontiguousarray(samples[:, ~self.is_bit], "<i2").view(np.uint8)
+        bits = np.packbits(samples[:, self.is_bit] > 0, axis=1, bitorder="little")
+        return np.hstack([integers, bits, np.zeros((len(bits), bits.shape[1] % 2), np.uint8)])
+
+    def unpack(self, payloads: bytes) -> tuple[Tally, np.ndarray]:
+        """The tally and the winners in results that follow one another."""
+        results = np.frombuffer(payloads, self.result)
+        scores, fired, winners = (
+            results[name].astype(np.int64) for name in ("scores", "fired", "winner")
+        )
+        return Tally(scores, fired), winners
+
+
+def _largest_score(model: Model) -> int:
+    if isinstance(model.readout, Comparator):
+        return int(model.readout.pattern_weights.max())
+    largest_features = np.ones(model.circuit.n_features, np.int64)
+    if isinstance(model.circuit, Reservoir):
+        groups = model.circuit.groups
+        counts = [min(g.window[1], g.length) if g.pool == "count" else 1 for g in groups]
+        largest_features = np.repeat(counts, [group.n_features for group in groups])
+    weights, bias = model.readout.weights, model.readout.bias
+    extremes = [bound(weights, 0) @ largest_features + bias for bound in (np.minimum, np.maximum)]
+    return int(np.abs(extremes).max())
+
+
+def _spelled(value: Any) -> Iterator[bytes]:
+    if is_dataclass(value):
+        value = tuple(getattr(value, field.name) for field in fields(value))
+    if isinstance(value, tuple):
+        for item in value:
+            yield from _spelled(item)
+    elif isinstance(value, np.ndarray):
+        yield f"{value.shape}".encode() + value.astype("<i4").tobytes()
+    else:
+        yield f"{value};".encode()
