@@ -1,0 +1,94 @@
+import gzip
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from cellfab.host.data import Options, hold_out, read
+
+IMAGES = np.random.default_rng(0).integers(256, size=(6, 8, 10), dtype=np.uint8)
+LABELS = np.array([0, 0, 0, 7, 7, 7], np.uint8)
+TS = "#remark\n@problemName p\n@equalLength false\n@classLabel true up down\n@data\n"
+
+
+def idx(array):
+    sizes = b"".join(size.to_bytes(4) for size in array.shape)
+    return bytes([0, 0, 8, array.ndim]) + sizes + array.tobytes()
+
+
+def test_idx_finds_its_labels_and_its_part_of_a_folder(tmp_path):
+    for part, rows in (("train", slice(None)), ("t10k", slice(2, 4))):
+        (tmp_path / f"{part}-images-idx3-ubyte.gz").write_bytes(gzip.compress(idx(IMAGES[rows])))
+        (tmp_path / f"{part}-labels-idx1-ubyte.gz").write_bytes(gzip.compress(idx(LABELS[rows])))
+    data = read([tmp_path], Options(binarize=127))
+    np.testing.assert_array_equal(data.X, IMAGES > 127)
+    assert (data.schema.kind, data.y.tolist()) == ("image", LABELS.tolist())
+    later = read([tmp_path], schema=data.schema, classes=[0, 7])
+    np.testing.assert_array_equal(later.X, IMAGES[2:4] > 127)
+
+
+def test_a_short_idx_file_is_refused(tmp_path):
+    (path := tmp_path / "images-idx3-ubyte").write_bytes(idx(IMAGES)[:-1])
+    with pytest.raises(ValueError, match="495 bytes where its header promises 496"):
+        read([path])
+
+
+def test_a_folder_of_images_for_each_class(tmp_path):
+    for index, (pixels, label) in enumerate(zip(IMAGES, LABELS, strict=True)):
+        (folder := tmp_path / f"class {label}").mkdir(exist_ok=True)
+        image = Image.fromarray(pixels)
+        deep = Image.fromarray(pixels.astype(np.uint16) * 257)
+        (image, image.convert("RGBA"), deep)[index % 3].save(folder / f"{index}.png")
+    Image.new("RGB", (50, 40), (90, 90, 90)).save(folder / "large.JPG")
+    (folder / "._0.png").write_bytes(b"left by macOS")
+    data = read([tmp_path])
+    np.testing.assert_array_equal(data.X, [*IMAGES, np.full((8, 10), 90)])
+    assert data.y.tolist() == ["class 0"] * 3 + ["class 7"] * 4
+    (folder / "broken.png").write_bytes(b"no image")
+    with pytest.raises(ValueError, match=r"broken\.png: not a readable image"):
+        read([tmp_path])
+
+
+def test_ts_with_channels_gaps_and_unequal_lengths(tmp_path):
+    (path := tmp_path / "p.ts").write_text(TS + "1,2,3:4,?,6:up\r\n7,8:9,10:down\r\n")
+    data = read([path])
+    np.testing.assert_array_equal(data.X[0], [[1, 2, 3], [4, np.nan, 6]])
+    np.testing.assert_array_equal(data.X[1], [[7, 8], [9, 10]])
+    assert data.y.tolist() == ["up", "down"]
+    path.write_text(TS + "1,2,3:4,5,6:up\n7,8:9,1")
+    with pytest.raises(ValueError, match=r"p\.ts, line 7.*cut off"):
+        read([path])
+
+
+def test_ucr_series_start_with_the_label_and_suit_a_model_from_ts(tmp_path):
+    series = np.random.default_rng(0).normal(size=(6, 15)).round(4)
+    np.savetxt(tmp_path / "s.tsv", np.column_stack([LABELS, series]), delimiter="\t")
+    lines = [f"{','.join(map(str, x))}:{y}\n" for x, y in zip(series, LABELS, strict=True)]
+    (tmp_path / "s.ts").write_text("@classLabel true 0 7\n@data\n" + "".join(lines))
+    for first, second in (("s.tsv", "s.ts"), ("s.ts", "s.tsv")):
+        trained = read([tmp_path / first])
+        for data in (trained, read([tmp_path / second], schema=trained.schema, classes=[0, 7])):
+            np.testing.assert_array_equal(data.X, series[:, None])
+            assert data.y.tolist() == LABELS.tolist()
+
+
+def test_npz_of_series_with_the_channels_last_and_one_hot_labels(tmp_path):
+    series = np.random.default_rng(0).normal(size=(6, 40, 3))
+    np.savez(tmp_path / "s.npz", x_train=series, y_train=np.eye(2)[LABELS // 7], x_test=series[:1])
+    data = read([tmp_path / "s.npz"])
+    np.testing.assert_array_equal(data.X, series.swapaxes(1, 2))
+    assert data.y.tolist() == [0, 0, 0, 1, 1, 1]
+
+
+def test_pickled_arrays_are_refused(tmp_path):
+    np.savez(tmp_path / "s.npz", X=np.array([{}], object))
+    with pytest.raises(ValueError, match="Python objects are not read"):
+        read([tmp_path / "s.npz"])
+
+
+def test_every_class_gives_its_share_and_stays_in_training(tmp_path):
+    y = np.array([0] * 50 + [1] * 10 + [2])
+    np.savez(tmp_path / "t.npz", X=np.ones((61, 2)), y=y)
+    train, held = hold_out(read([tmp_path / "t.npz"]), 0.2, seed=0)
+    assert np.bincount(y[held]).tolist() == [10, 2]
+    assert sorted([*train, *held]) == list(range(61))
