@@ -1,0 +1,74 @@
+"""A frozen model for use in an Amaranth design."""
+
+from typing import Any
+
+from amaranth import Cat, Const, Module, Signal, Value
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from cellfab.hdl.frozen.circuit import DEFAULT_PIPELINE, Circuit
+from cellfab.hdl.frozen.netlist import ONE, ZERO, Kind, Wire, formula
+from cellfab.model import Model
+
+
+class FrozenModel(wiring.Component):
+    """A model (an estimator's `model_`) as pure logic that takes a sample every clock.
+
+    `i` takes the words of `circuit.sample.pack`. After `circuit.latency` clocks, `o` offers
+    `label`, an index into the estimator's `classes_`, and with `scores` the tally. While a result
+    waits for `o.ready`, every stage holds and `i.ready` is low, in the same clock. A consumer that
+    never stalls can say so with `always_ready`, which saves the clock enables.
+
+    See `Circuit` for `pipeline`. A reset drops the samples in flight.
+    """
+
+    i: stream.Interface
+    o: stream.Interface
+
+    def __init__(
+        self,
+        model: Model,
+        *,
+        pipeline: int = DEFAULT_PIPELINE,
+        scores: bool = False,
+        always_ready: bool = False,
+    ) -> None:
+        self.circuit = Circuit(model, pipeline=pipeline, scores=scores)
+        self._always_ready = always_ready
+        super().__init__(
+            {
+                "i": In(stream.Signature(self.circuit.sample.width, always_ready=always_ready)),
+                "o": Out(stream.Signature(self.circuit.result, always_ready=always_ready)),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        circuit = self.circuit
+        values: dict[Wire, Value] = {ZERO: Const(0, 1), ONE: Const(1, 1)}
+        values.update(zip(circuit.inputs, self.i.payload, strict=True))
+        valid = Signal(circuit.latency)
+        steps = [valid.eq(Cat(self.i.valid, valid))]
+        for gate in circuit.gates:
+            operands = [values[wire] for wire in gate.inputs]
+            name = f"n{gate.outputs[0]}"
+            driven = Signal(len(gate.outputs), name=name, reset_less=True)
+            if gate.kind is Kind.REGISTER:
+                steps.append(driven.eq(operands[0]))
+            elif gate.kind is Kind.LUT:
+                m.d.comb += driven.eq(formula(gate.table, operands))
+            else:
+                a, b = (Cat(values[wire] for wire in word) for word in gate.addends)
+                m.d.comb += driven.eq(~(a + b)[1:] if gate.table else (a + b)[1:])
+            values.update(zip(gate.outputs, driven, strict=True))
+
+        m.d.comb += [
+            self.o.payload.eq(Cat(values[wire] for wire in circuit.outputs)),
+            self.o.valid.eq(Cat(self.i.valid, valid)[-1]),
+        ]
+        if not self._always_ready:
+            m.d.comb += self.i.ready.eq(self.o.ready | ~valid[-1] if len(valid) else self.o.ready)
+        if circuit.latency:
+            with m.If(self.i.ready):
+                m.d.sync += steps
+        return m

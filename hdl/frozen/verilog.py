@@ -1,0 +1,88 @@
+"""A circuit as plain Verilog-2001, with no vendor's primitive."""
+
+import re
+from collections.abc import Iterable
+
+from cellfab.hdl.frozen.circuit import Circuit
+from cellfab.hdl.frozen.netlist import ONE, ZERO, Kind, Wire, formula
+
+DEFAULT_NAME = "cellfab_model"
+
+
+class _Expression(str):
+    def __invert__(self) -> "_Expression":
+        return _Expression(f"~{self}")
+
+    def __and__(self, other: str) -> "_Expression":
+        return _Expression(f"({self} & {other})")
+
+    def __or__(self, other: str) -> "_Expression":
+        return _Expression(f"({self} | {other})")
+
+    def __xor__(self, other: str) -> "_Expression":
+        return _Expression(f"({self} ^ {other})")
+
+
+def identifier(name: str) -> str:
+    """A module's name. Escaped, it is the same name to Verilog, and cannot be a keyword."""
+    if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+        raise ValueError(f"a module name must be a letter, then letters, digits or _, got {name!r}")
+    return name if name.startswith(DEFAULT_NAME) else f"\\{name} "
+
+
+def module(circuit: Circuit, name: str = DEFAULT_NAME) -> str:
+    """The same circuit as `FrozenModel`, between two AXI4-Stream ports."""
+    names = {ZERO: "1'b0", ONE: "1'b1"}
+    names.update((wire, f"s_axis_tdata[{bit}]") for bit, wire in enumerate(circuit.inputs))
+
+    def word(wires: Iterable[Wire]) -> str:
+        return "{" + ", ".join(reversed([names[wire] for wire in wires])) + "}"
+
+    logic, steps = [], []
+    for gate in circuit.gates:
+        net = f"n{gate.outputs[0]}"
+        operands = [_Expression(names[wire]) for wire in gate.inputs]
+        names[gate.outputs[0]] = net
+        if gate.kind is Kind.REGISTER:
+            logic.append(f"reg {net};")
+            steps.append(f"    {net} <= {operands[0]};")
+        elif gate.kind is Kind.LUT:
+            logic.append(f"wire {net} = {formula(gate.table, operands)};")
+        else:
+            total = " + ".join(word((*addend, ZERO)) for addend in gate.addends)
+            total = f"~({total})" if gate.table else total
+            logic.append(f"wire [{len(gate.outputs)}:0] {net} = {total};")
+            names.update((wire, f"{net}[{bit}]") for bit, wire in enumerate(gate.outputs, 1))
+    logic.append(f"assign m_axis_tdata = {word(circuit.outputs)};")
+    body = "\n".join(f"    {line}" for line in [*logic, *_handshake(circuit.latency, steps)])
+    return f"""\
+module {identifier(name)} (
+    input  wire clk,
+    input  wire rst,
+    input  wire [{circuit.sample.width - 1}:0] s_axis_tdata,
+    input  wire s_axis_tvalid,
+    output wire s_axis_tready,
+    output wire [{circuit.result.size - 1}:0] m_axis_tdata,
+    output wire m_axis_tvalid,
+    input  wire m_axis_tready
+);
+{body}
+endmodule
+"""
+
+
+def _handshake(latency: int, steps: list[str]) -> list[str]:
+    if not latency:
+        return ["assign m_axis_tvalid = s_axis_tvalid;", "assign s_axis_tready = m_axis_tready;"]
+    return [
+        f"reg [{latency - 1}:0] full = 0;",
+        f"wire [{latency}:0] valid = {{full, s_axis_tvalid}};",
+        f"assign m_axis_tvalid = valid[{latency}];",
+        "assign s_axis_tready = m_axis_tready | ~m_axis_tvalid;",
+        "always @(posedge clk)",
+        "    if (rst) full <= 0;",
+        f"    else if (s_axis_tready) full <= valid[{latency - 1}:0];",
+        "always @(posedge clk) if (s_axis_tready) begin",
+        *steps,
+        "end",
+    ]
