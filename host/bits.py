@@ -3,10 +3,12 @@
 from typing import Any
 
 import numpy as np
-from numba import njit, types
-from numba.extending import intrinsic
+from numba import extending, njit, types
 
 WORD_BITS = 64
+
+intrinsic: Any = extending.intrinsic
+"""Untyped, since numba's stubs count the typing context among a call's arguments."""
 
 
 def pack(bits: np.ndarray, multiple: int = 1) -> np.ndarray:
@@ -112,7 +114,7 @@ def transpose_into(rows: np.ndarray, columns: np.ndarray, tile: np.ndarray) -> N
 
 
 @njit(cache=True, nogil=True)
-def _swap_quarters(tile: np.ndarray, size: int, mask: np.uint64) -> None:
+def _swap_quarters(tile: np.ndarray, size: np.int64, mask: np.uint64) -> None:
     """Exchange the off-diagonal quarters of every square of `2 * size` bits."""
     for start in range(0, 1024, 32 * size):
         upper, lower = tile[start:], tile[start + 16 * size :]

@@ -1,0 +1,248 @@
+"""The scikit-learn estimator."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from cellfab.boards import capacity_of
+from cellfab.host.corpse import coding, defaults, inference
+from cellfab.host.corpse.encoder import Encoder, Inputs
+from cellfab.host.corpse.ga import evolve_wiring
+from cellfab.host.corpse.prune import prune
+from cellfab.host.corpse.rewire import rewire
+from cellfab.host.corpse.settings import check_settings
+from cellfab.host.corpse.threads import thread_count
+from cellfab.host.corpse.training_set import TrainingSet
+from cellfab.host.estimator import IntegerClassifier
+from cellfab.host.progress import progress
+from cellfab.model import Comparator, Model, Network, Scaling, Tally
+
+
+class CorpseClassifier(IntegerClassifier):
+    """A network of three-input cells whose outputs are compared with a pattern for each class.
+
+    A setting left at None follows from the solver and the data's shape. One that the solver
+    cannot honour is refused.
+
+    Parameters
+    ----------
+    n_cells : int, optional
+        The most cells that the network may have; pruning leaves fewer.
+    solver : {"rewire", "ga"}
+        Coordinate descent with a rule for each cell, or the paper's genetic algorithm.
+    max_luts : int, optional
+        Size the model for a frozen circuit of so many LUT4. For `rewire`.
+    layers : int, optional
+        Layers of cells. For `rewire`, the depth of each vote's full ternary tree, at most 4.
+    skip_connections, bias : bool, optional
+        Whether a cell may read any earlier layer, and constant cells. Only `ga` can do without.
+    patterns : {"block", "random"} or array of shape (n_classes, n_outputs), optional
+        What the outputs should be for each class. `rewire` needs "block".
+    similarity : {"hamming", "jaccard"}, optional
+        Hamming for `rewire` and Jaccard for `ga` unless set.
+    rule : int, optional
+        The Wolfram rule of every cell, 110 unless set. For `ga`.
+    coding : {"thresholds", "bits"}
+        Whether cells read comparisons of the columns, or the bits of their int16 values.
+    n_thresholds : int, optional
+        The most thresholds on one column.
+    shifts : int
+        Also train on the images moved by up to so many pixels in each direction.
+    image_shape : (height, width), optional
+        What `shifts` needs to know of flat rows. X may have shape (n, height, width) instead.
+    cells_per_vote, step, margin, sweeps, batch_size : optional
+        For `rewire`: the size of a vote's tree, the logits that a vote is worth, the logits taken
+        off the true class, the passes over all votes, and the samples that decide one visit.
+    fitness : {"count", "margin"}, optional
+        For `ga`: the paper's count of correct answers, or a smooth measure of the lead.
+    population, generations, mutation_rate : optional
+        For `ga`.
+    board : str or None
+        Default sizes shrink to fit this board.
+    n_jobs : int, optional
+        Threads; None is every core. The model does not depend on it.
+    verbose : bool
+        Show a progress bar on stderr.
+    random_state : int, RandomState or None
+        The source of all randomness.
+
+    Attributes
+    ----------
+    model_ : Model
+        The integer model, which a board runs bit for bit.
+    history_ : dict of lists
+        Training accuracy, and loss or fitness, after each sweep or generation.
+    input_shape_ : tuple
+        The shape of one sample at `fit`.
+    """
+
+    def __init__(
+        self,
+        n_cells: int | None = None,
+        *,
+        solver: str = "rewire",
+        max_luts: int | None = None,
+        layers: int | None = None,
+        skip_connections: bool | None = None,
+        bias: bool | None = None,
+        patterns: Any = None,
+        similarity: str | None = None,
+        rule: int | None = None,
+        coding: str = "thresholds",
+        n_thresholds: int | None = None,
+        shifts: int = 0,
+        image_shape: tuple[int, int] | None = None,
+        cells_per_vote: int | None = None,
+        step: float | None = None,
+        margin: float | None = None,
+        sweeps: int | None = None,
+        batch_size: int | None = None,
+        fitness: str | None = None,
+        population: int | None = None,
+        generations: int | None = None,
+        mutation_rate: float | None = None,
+        board: str | None = "icebreaker",
+        n_jobs: int | None = None,
+        verbose: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.n_cells = n_cells
+        self.solver = solver
+        self.max_luts = max_luts
+        self.layers = layers
+        self.skip_connections = skip_connections
+        self.bias = bias
+        self.patterns = patterns
+        self.similarity = similarity
+        self.rule = rule
+        self.coding = coding
+        self.n_thresholds = n_thresholds
+        self.shifts = shifts
+        self.image_shape = image_shape
+        self.cells_per_vote = cells_per_vote
+        self.step = step
+        self.margin = margin
+        self.sweeps = sweeps
+        self.batch_size = batch_size
+        self.fitness = fitness
+        self.population = population
+        self.generations = generations
+        self.mutation_rate = mutation_rate
+        self.board = board
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> "CorpseClassifier":
+        """Train on a table, in which NaN is a missing value, or on images (n, height, width)."""
+        settings = self.get_params(deep=False)
+        check_settings(settings)
+        given = {name: value for name, value in settings.items() if value is not None}
+        capacity = None if self.board is None else capacity_of(self.board)
+        if y is not None and (missing := np.flatnonzero(pd.isna(np.asarray(y, object)))).size:
+            raise ValueError(f"y is missing (NaN) in row {missing[0]}: label that row or drop it")
+        X, image_shape = _flatten(X)
+        X, y = validate_data(self, X, y, ensure_all_finite=False)
+        self._refuse_infinity(X)
+        self.input_shape_ = self._sample_shape(image_shape)
+        y = self._learn_classes(y)
+
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31, size=4))
+        n_threads = thread_count(self.n_jobs)
+        scaling = Scaling.fit(X)
+        inputs = coding.choose_inputs(X, y, scaling, given, capacity, rng)
+        data = TrainingSet.encode(
+            X,
+            y,
+            scaling,
+            inputs,
+            image_shape=self.input_shape_,
+            shifts=self.shifts,
+            n_threads=n_threads,
+        )
+        shape = defaults.Shape(len(data.y), len(inputs.columns), len(self.classes_))
+        if self.solver == "ga":
+            evolution = defaults.evolution(given, shape, capacity, rng)
+            with progress("Evolving", evolution.generations, verbose=self.verbose) as advance:
+                network, self.history_ = evolve_wiring(
+                    data.rows, inputs, data.y, evolution, rng, n_threads=n_threads, advance=advance
+                )
+            comparator = evolution.comparator
+            self.logit_scale_ = 1.0
+        else:
+            plan = defaults.rewire_plan(given, shape, capacity)
+            with progress("Rewiring", plan.sweeps, verbose=self.verbose) as advance:
+                votes, self.history_ = rewire(
+                    data.rows, shape.inputs, data.y, plan, rng, n_threads=n_threads, advance=advance
+                )
+            network, comparator = votes.network(inputs)
+            comparator = Comparator(comparator.patterns, given.get("similarity", "hamming"))
+            self.logit_scale_ = plan.step / 2
+        self.model_ = Model(scaling, prune(network), comparator)
+        return self
+
+    def _tally(self, X: Any) -> Tally:
+        check_is_fitted(self, "model_")
+        scaling, network, comparator = self._parts()
+        encoder = Encoder(scaling, Inputs.of(network))
+        return inference.tally(
+            network,
+            comparator,
+            self._validate(X),
+            encoder,
+            block_rows=encoder.block_rows,
+            n_threads=thread_count(self.n_jobs),
+        )
+
+    def _parts(self) -> tuple[Scaling, Network, Comparator]:
+        front, circuit, readout = self.model_.front, self.model_.circuit, self.model_.readout
+        assert isinstance(front, Scaling) and isinstance(circuit, Network)
+        assert isinstance(readout, Comparator)
+        return front, circuit, readout
+
+    def _validate(self, X: Any) -> np.ndarray:
+        X, image_shape = _flatten(X)
+        if image_shape and len(self.input_shape_) == 2 and image_shape != tuple(self.input_shape_):
+            raise ValueError(
+                f"X holds images of shape {image_shape}: resize them to {tuple(self.input_shape_)}"
+            )
+        X = validate_data(self, X, reset=False, ensure_all_finite=False)
+        self._refuse_infinity(X)
+        return X
+
+    def _refuse_infinity(self, X: np.ndarray) -> None:
+        if X.dtype.kind == "f" and np.isinf(X).any():
+            row, column = np.argwhere(np.isinf(X))[0].tolist()
+            name = self.feature_names_in_[column] if hasattr(self, "feature_names_in_") else column
+            raise ValueError(
+                f"X holds infinity in row {row}, column {name!r}: use a number, or NaN if missing"
+            )
+
+    def _sample_shape(self, found: tuple[int, ...]) -> tuple[int, ...]:
+        shape = found or (self.n_features_in_,)
+        if self.image_shape is not None:
+            stated = np.asarray(self.image_shape)
+            valid = stated.shape == (2,) and stated.dtype.kind in "iu" and stated.min() > 0
+            if not valid or shape not in (tuple(stated), (stated.prod(),)):
+                raise ValueError(
+                    f"image_shape={self.image_shape!r} must be the (height, width) of samples "
+                    f"of shape {shape}"
+                )
+            shape = tuple(stated.tolist())
+        if self.shifts and len(shape) != 2:
+            raise ValueError(
+                "shifts needs images: pass X as (n, height, width), or set image_shape"
+            )
+        return shape
+
+
+def _flatten(X: Any) -> tuple[Any, tuple[int, ...]]:
+    """Images as rows, and their shape; anything else as it is, and ()."""
+    if isinstance(X, list | tuple):
+        X = np.asarray(X)
+    if isinstance(X, np.ndarray) and X.ndim == 3:
+        return X.reshape(len(X), X.shape[1] * X.shape[2]), X.shape[1:]
+    return X, ()

@@ -1,0 +1,41 @@
+"""Votes: small trees of cells, each of which speaks for one class."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cellfab.host.corpse.encoder import Inputs
+from cellfab.model import Comparator, Network
+
+
+class Votes(NamedTuple):
+    """Cell 0 of a vote is its output; pin p of cell j reads cell `fan_in * j + 1 + p` if the vote
+    has that many, and an input otherwise.
+    """
+
+    sources: np.ndarray
+    """Shape (classes, votes, cells, fan-in): an input's index, or `~j` for the vote's cell j."""
+    rules: np.ndarray
+    """Shape (classes, votes, cells). Pin 0 is the highest bit of the index into a rule."""
+
+    @classmethod
+    def at_random(
+        cls, shape: tuple[int, int, int, int], n_inputs: int, rng: np.random.Generator
+    ) -> "Votes":
+        """Random wiring, in which every cell passes on its first pin."""
+        n_cells, fan_in = shape[2:]
+        child = np.arange(1, n_cells * fan_in + 1).reshape(n_cells, fan_in)
+        sources = np.where(child < n_cells, ~child, rng.integers(n_inputs, size=shape))
+        half = 2 ** (fan_in - 1)
+        return cls(sources, np.full(shape[:3], (2**half - 1) << half))
+
+    def network(self, inputs: Inputs) -> tuple[Network, Comparator]:
+        """The unpruned network of votes with fan-in 3, and its block patterns."""
+        n_classes, n_votes, n_cells = self.rules.shape
+        roots = len(inputs.columns) + n_cells * np.arange(1, n_classes * n_votes + 1) - 1
+        sources = self.sources.reshape(-1, n_cells, 3)
+        sources = np.where(sources < 0, roots[:, None, None] - ~sources, sources)
+        # A network's cells read earlier ones only, so each tree is laid out leaves first.
+        cells = sources[:, ::-1].reshape(-1, 3), self.rules[..., ::-1].ravel()
+        patterns = np.repeat(np.eye(n_classes, dtype=bool), n_votes, axis=1)
+        return Network(*inputs, *cells, roots), Comparator(patterns, "hamming")
