@@ -43,10 +43,10 @@ class Plan:
     """The share of the inputs that a pin may choose from at a visit."""
     moves: int = 2
     """Pins of a cell that one visit may move."""
-    run: int = 16
+    run: float = 2.5
     """Votes of a class that share a batch."""
     keep: float = 0.4
-    teams: int = 2
+    teams: int = 0
     input_cost: float | np.ndarray = 0.0
     """Price of each input as a share of the batch, divided among the pins that read it."""
 
@@ -89,27 +89,28 @@ def rewire(
     searched = int(np.ceil(plan.offered * n_blocks))
     offers = -(rng.random(N_DICE + BITS) < plan.offered * n_blocks / searched).astype(np.int16)
     prices = np.zeros(n_blocks * BITS, np.int16)
-    run = min(plan.run, MAX_RUN)
+    run = int(np.clip(plan.run / plan.step, 1, MAX_RUN))
+    teams = plan.teams or (2 if n_classes >= 6 else 1)
 
     def improve(job: Any) -> None:
         bench, search, runs = job
         bench.scores[:] = scores
         improve_runs(problem, bench, search, *votes, runs, fresh, plan.moves + fresh, plan.keep)
 
-    with side_by_side(min(n_threads, plan.teams)) as mapper:
+    with side_by_side(min(n_threads, teams)) as mapper:
         for sweep in range(plan.sweeps):
             fresh = sweep == 0 and start is None
             batch = plan.batch * plan.first_batch ** (1 - (sweep + 1) / plan.sweeps)
             size = _slots(batch, plan)
             benches = [
                 Bench.allocate(problem, n_classes, plan.cells_per_vote, size)
-                for _ in range(plan.teams)
+                for _ in range(teams)
             ]
             searches = [
                 Search.allocate(
                     np.empty((size, rows.shape[1]), np.uint64), offers, prices, searched, seed
                 )
-                for seed in rng.integers(2**63, size=plan.teams)
+                for seed in rng.integers(2**63, size=teams)
             ]
             n_rounds = -(-plan.votes // run)
             edges = np.arange(n_rounds + 1) * plan.votes // n_rounds
@@ -117,7 +118,7 @@ def rewire(
             for first, stop in pairwise(edges):
                 runs = np.full((n_classes, 3), (0, first, stop))
                 runs[:, 0] = rng.permutation(n_classes)
-                shares = [runs[team :: plan.teams].copy() for team in range(plan.teams)]
+                shares = [runs[team :: teams].copy() for team in range(teams)]
                 mapper(improve, zip(benches, searches, shares, strict=True))
                 for bench, share in zip(benches, shares, strict=True):
                     for label in share[:, 0]:

@@ -7,6 +7,7 @@ Offsets count elements from the start of a C-contiguous array, and are not check
 
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -19,12 +20,12 @@ LANES = 16
 BITS = 256
 WORDS = 4
 
-_BARE: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_compiler: Any = partial(njit, _nrt=False, error_model="numpy", no_cfunc_wrapper=True)
 
-kernel: Any = njit(cache=True, nogil=True, **_BARE)
+kernel: Any = _compiler(cache=True, nogil=True)
 """Compiles a function that allocates nothing. Without reference counts, threads share no writes."""
 
-inner: Any = njit(**_BARE | {"no_cpython_wrapper": True})
+inner: Any = _compiler(no_cpython_wrapper=True)
 """The same for a function that only kernels call, which then compiles in half the time."""
 
 _SHORTS = ir.VectorType(ir.IntType(16), LANES)
