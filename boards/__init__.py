@@ -1,12 +1,33 @@
-"""The boards that cellfab builds for. Looking one up does not import Amaranth."""
+"""The boards that cellfab builds for. Looking up a capacity does not import Amaranth."""
+
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
 from cellfab.capacity import Capacity
 
-CAPACITIES = {"icebreaker": Capacity()}
+if TYPE_CHECKING:
+    from cellfab.boards.board import Board
+
+BOARDS = {
+    "icebreaker": ("cellfab.boards.icebreaker:ICEBreaker", Capacity()),
+}
 
 
-def capacity_of(board: str) -> Capacity:
-    """What the default bitstream of a board holds."""
-    if board not in CAPACITIES:
-        raise ValueError(f"unknown board {board!r}: choose from {', '.join(CAPACITIES)}")
-    return CAPACITIES[board]
+def capacity_of(name: str) -> Capacity:
+    """What a board's default bitstream holds."""
+    return BOARDS[name][1] if name in BOARDS else get_board(name).capacity
+
+
+def get_board(name: str) -> "Board":
+    """A board of BOARDS, or a user's own subclass of Board as "module:Class"."""
+    from cellfab.boards.board import Board
+
+    if name not in BOARDS and ":" not in str(name):
+        raise ValueError(f"unknown board {name!r}: choose {', '.join(BOARDS)} or module:Class")
+    try:
+        kind = resolve_name(BOARDS[name][0] if name in BOARDS else name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise ValueError(f"cannot load the board {name!r} ({error}): check PYTHONPATH") from None
+    if not (isinstance(kind, type) and issubclass(kind, Board)):
+        raise ValueError(f"the board {name!r} must be a subclass of cellfab.boards.board.Board")
+    return kind()

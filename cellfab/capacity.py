@@ -29,7 +29,7 @@ class Capacity:
     classes: int = 64
     stages: int = 3
     """Generations of the reservoir pipeline; zero where there is no reservoir."""
-    window_bytes: int = 2048
+    window_bytes: int = 2000
     """Bytes that may follow the oldest unanswered request."""
 
     def words_for_groups(self, n_classes: int) -> int:

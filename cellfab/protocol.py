@@ -29,7 +29,12 @@ FLUSH_BYTES = 512
 
 
 class Opcode(IntEnum):
-    """WRITE, COMMIT and STEP must directly follow, in sequence, a request that succeeded."""
+    """Requests form a chain, which a reset or a lost, damaged or refused frame breaks.
+
+    INFO and BEGIN start one. Any other request must carry the next sequence number; WRITE and
+    COMMIT must follow a BEGIN or WRITE, and STEP and FEED a CLASSIFY, STEP or FEED. So a score
+    always comes from the model that the chain's INFO or COMMIT named.
+    """
 
     INFO = 1
     BEGIN = 2
@@ -41,7 +46,9 @@ class Opcode(IntEnum):
     CLASSIFY = 5
     """Score a sample from a reset state."""
     STEP = 6
-    """Score a sample, keeping a ring's state from the last."""
+    """Slide the payload into the end of the last sample and score that. A ring keeps its state."""
+    FEED = 7
+    """Slide the payload in, and score nothing."""
 
 
 class Status(IntEnum):
@@ -53,6 +60,17 @@ class Status(IntEnum):
     OUT_OF_ORDER = 0x83
     NO_MODEL = 0x84
 
+
+class Flash(IntEnum):
+    """What the board found in its flash at power-up."""
+
+    BLANK = 0
+    LOADED = 1
+    DAMAGED = 2
+
+
+FLASH_MODEL_ADDRESS = 2**20
+"""Past the bitstream. A stored model is the frames that would load it over the link."""
 
 DESCRIPTOR = {
     "model_id": 64,
@@ -66,7 +84,8 @@ INFO = {
     "version": 8,
     "loaded": 1,
     "frozen": 1,
-    "reserved": 6,
+    "flash": 2,
+    "reserved": 4,
     "model_id": 64,
     **{field.name: 16 for field in fields(Capacity)},
 }
@@ -117,6 +136,7 @@ class BoardInfo(NamedTuple):
     """None while the board holds no model."""
     frozen: bool = False
     """Whether the model is part of the bitstream."""
+    flash: Flash = Flash.BLANK
     version: int = VERSION
 
     def to_bytes(self) -> bytes:
@@ -125,6 +145,7 @@ class BoardInfo(NamedTuple):
             version=self.version,
             loaded=self.model_id is not None,
             frozen=self.frozen,
+            flash=self.flash,
             model_id=self.model_id or 0,
             **asdict(self.capacity),
         )
@@ -136,5 +157,6 @@ class BoardInfo(NamedTuple):
             Capacity(**{field.name: info[field.name] for field in fields(Capacity)}),
             info["model_id"] if info["loaded"] else None,
             bool(info["frozen"]),
+            Flash(info["flash"]),
             info["version"],
         )

@@ -15,6 +15,7 @@ from cellfab.protocol import DESCRIPTOR
 
 class WireFormat:
     """A sample is its int16 values in order, then its bits, filled up to a whole int16.
+    Series are interleaved, a time step at a time, so that a board can slide a window along them.
 
     A result is `fired` (uint16), a signed score for each class, and the winner (uint8). Scores take
     as few bytes as the model's worst case allows. Everything is little-endian.
@@ -23,14 +24,16 @@ class WireFormat:
     def __init__(self, model: Model) -> None:
         self._model = model
         self.is_bit = model.front.is_bit
-        n_integers = int((~self.is_bit).sum())
-        self.bit_addresses = np.where(
-            self.is_bit,
-            16 * n_integers + np.cumsum(self.is_bit) - 1,
-            16 * (np.cumsum(~self.is_bit) - 1),
-        )
+        order = np.arange(len(self.is_bit)).reshape(model.front.n_series or 1, -1).T.ravel()
+        self._integers, self._bits = order[~self.is_bit[order]], order[self.is_bit[order]]
+        n_integers, n_bits = len(self._integers), len(self._bits)
+        self.sample_bytes = 2 * (n_integers + -(-n_bits // 16))
+        self.bit_addresses = np.empty(len(order), np.int64)
         """Where each value of a sample starts, in bits."""
-        self.sample_bytes = 2 * (n_integers + -(-int(self.is_bit.sum()) // 16))
+        self.bit_addresses[self._integers] = 16 * np.arange(n_integers)
+        self.bit_addresses[self._bits] = 16 * n_integers + np.arange(n_bits)
+        self.addresses_from_end = self.bit_addresses - 8 * self.sample_bytes
+        """The same as a board counts them, which is back from the last byte it received."""
 
     @cached_property
     def score_bytes(self) -> int:
@@ -43,7 +46,7 @@ class WireFormat:
     @cached_property
     def model_id(self) -> int:
         """A hash of all that decides the board's answers."""
-        parts = (self.is_bit, self._model.circuit, self._model.readout)
+        parts = (self.is_bit, self.bit_addresses, self._model.circuit, self._model.readout)
         return int.from_bytes(hashlib.sha256(b"".join(_spelled(parts))).digest()[:8], "little")
 
     @property
@@ -65,8 +68,8 @@ class WireFormat:
 
     def pack(self, samples: np.ndarray) -> np.ndarray:
         """The payload of each sample, as a row of bytes."""
-        integers = np.ascontiguousarray(samples[:, ~self.is_bit], "<i2").view(np.uint8)
-        bits = np.packbits(samples[:, self.is_bit] > 0, axis=1, bitorder="little")
+        integers = np.ascontiguousarray(samples[:, self._integers], "<i2").view(np.uint8)
+        bits = np.packbits(samples[:, self._bits] > 0, axis=1, bitorder="little")
         return np.hstack([integers, bits, np.zeros((len(bits), bits.shape[1] % 2), np.uint8)])
 
     def unpack(self, payloads: bytes) -> tuple[Tally, np.ndarray]:

@@ -43,6 +43,11 @@ class FrontEnd(Part, ABC):
     def host_step(self) -> str | None:
         """Name of the work that stops a sensor from feeding the board directly, if any."""
 
+    @property
+    def n_series(self) -> int:
+        """How many equally long time series follow one another in a sample; 0 if it has no time."""
+        return 0
+
     @abstractmethod
     def __call__(self, X: Any) -> np.ndarray:
         """Return int16 samples, one on each row."""

@@ -1,6 +1,7 @@
 """A CORPSE network as a program."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 
@@ -63,7 +64,7 @@ def emit_inputs(
     picks, packed = bits != THRESHOLD, wire.is_bit[columns]
     words = to_words(
         INPUT,
-        address=wire.bit_addresses[columns] + np.where(picks & ~packed, bits, 0),
+        address=wire.addresses_from_end[columns] + np.where(picks & ~packed, bits, 0),
         is_bit=picks | packed,
         # A packed value has only bit 0; the rest never exceed a threshold of 1.
         threshold=np.where(picks, packed & (bits > 0), thresholds),
@@ -112,7 +113,7 @@ def emit_votes(
 
         may_vote = np.flatnonzero(words >> np.uint64(64 - LANES))
         cuts = [0, *may_vote[MAX_COUNT::MAX_COUNT].tolist(), len(words)]
-        for start, stop in zip(cuts, cuts[1:], strict=False):
+        for start, stop in pairwise(cuts):
             middle = min(max(n_stored, start), stop)
             asm.run(Op.CELLS, words[start:middle], store=True, target=first_node + start)
             asm.run(Op.CELLS, words[middle:stop])

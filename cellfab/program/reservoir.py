@@ -18,7 +18,7 @@ from cellfab.program.words import DISTANCE_BITS, GROUP_SETTINGS, GROUP_START, Op
 from cellfab.wire import WireFormat
 
 _GROUP_CLOCKS = 50
-_POOL_REVISIT_CLOCKS = 4
+_POOL_REVISIT_CLOCKS = 3
 """The pool needs this long between one line's visit to a window and the next line's."""
 
 
@@ -58,8 +58,9 @@ def _check_limits(group: Group, wire: WireFormat, capacity: Capacity) -> None:
         require_fit("cells in a window", width, limits.MAX_COUNT, "use more segments")
     if height > 1:
         require_fit("windows across", group.grid[1], limits.MAX_WINDOWS_ACROSS, "pool more")
-    if len(np.unique(wire.is_bit[group.start : group.stop])) > 1:
-        raise ValueError("a group of channels must read only bits or only integers")
+    span = slice(group.start, group.stop)
+    if np.ptp(wire.is_bit[span].astype(int)) or np.diff(wire.bit_addresses[span], 2).any():
+        raise ValueError("a group of channels must read one series, of only bits or only integers")
 
 
 def _window(group: Group) -> tuple[int, int]:
@@ -70,8 +71,8 @@ def _window(group: Group) -> tuple[int, int]:
 def _settings(group: Group, wire: WireFormat, stages: int) -> tuple[np.ndarray, int]:
     """The words that set up a group, and the clocks that one pass over its row takes."""
     is_bit, is_ring = bool(wire.is_bit[group.start]), group.edges == "ring"
-    stride = 1 if is_bit else 16
-    row_address = int(wire.bit_addresses[group.start])
+    addresses = wire.addresses_from_end[group.start : group.stop]
+    row_address, stride = int(addresses[0]), int(np.diff(addresses).max(initial=0))
     height, width = _window(group)
     # Every cell passes through every stage, and an unused stage is quickest at distance 1.
     distances = np.pad(group.distances, (0, stages - len(group.distances)), constant_values=1)
@@ -85,7 +86,7 @@ def _settings(group: Group, wire: WireFormat, stages: int) -> tuple[np.ndarray, 
     fields = {
         "thresholds_low": join(group.thresholds[:3], LEVEL_BITS),
         "thresholds_high": group.thresholds[3],
-        "taps": join(group.taps, 4),
+        "taps": join(np.pad(group.taps, (0, n_taps - len(group.taps)))[::-1], 4),
         "n_taps": countdown(n_taps),
         "is_bit": is_bit,
         "ring": is_ring,
@@ -93,6 +94,7 @@ def _settings(group: Group, wire: WireFormat, stages: int) -> tuple[np.ndarray, 
         "rules_high": join(rules[8:], 8),
         "steps": join(steps, 2),
         "row_address": row_address,
+        "stride": stride,
         "lag": group.lag * stride,
         "length": countdown(group.length),
         "width": countdown(group.width),

@@ -12,7 +12,7 @@ from cellfab.model.reservoir import LEVEL_BITS, MAX_TAPS
 ADDRESS_BITS = 14
 NODE_BITS = 13
 SAMPLE_ADDRESS_BITS = 14
-"""Samples are addressed by the bit."""
+"""Samples are addressed by the bit, from their end."""
 CLASS_BITS = 6
 LENGTH_BITS = 13
 DISTANCE_BITS = 7
@@ -67,9 +67,15 @@ GROUP_SETTINGS = (
     {"rules_low": 64},
     {"rules_high": 64},
     {"steps": 2 * LANES, "row_address": SAMPLE_ADDRESS_BITS, "lag": SAMPLE_ADDRESS_BITS},
-    {"length": LENGTH_BITS, "width": LENGTH_BITS, "window_width": LENGTH_BITS, "window_height": 5},
+    {
+        "stride": SAMPLE_ADDRESS_BITS,
+        "length": LENGTH_BITS,
+        "width": LENGTH_BITS,
+        "window_width": LENGTH_BITS,
+        "window_height": 5,
+    },
 )
-"""Held in registers while a group runs. `n_taps` and the last word's fields are countdowns."""
+"""Held in registers while a group runs. The first tap lies highest. Sizes are countdowns."""
 GROUP_START = {
     "address": SAMPLE_ADDRESS_BITS,  # a ring starts early, to lead in
     "first_lap": LENGTH_BITS,  # countdown

@@ -1,0 +1,123 @@
+"""What a board has to say about itself, and the design that is made from that."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+from amaranth import Cat, ClockDomain, Elaboratable, Module, Signal, Value
+from amaranth.lib import io
+from amaranth.lib.cdc import FFSynchronizer
+
+from cellfab.capacity import Capacity
+from cellfab.hdl.link.uart import baud_divisor
+from cellfab.hdl.ports import Core
+from cellfab.hdl.top import RESET_CLOCKS, Top
+from cellfab.protocol import BAUD
+
+POWER_ON_RESET_S = 15e-6
+"""An iCE40's block RAM reads as zero for a few microseconds after configuration."""
+
+
+class Board(ABC):
+    """A platform must have a `uart` resource, and `spi_flash_1x` if the board `boots_models`."""
+
+    capacity: ClassVar[Capacity]
+    clock_hz: ClassVar[int]
+    leds: ClassVar[Sequence[tuple[str, int]]] = ()
+    """Resources that show ready, error, and then the class in binary."""
+    boots_models: ClassVar[bool] = False
+    bitstream: ClassVar[str]
+    """The name of the file that the build ends with."""
+    programmer_name: ClassVar[str]
+    """What openFPGALoader calls the board."""
+    extra: ClassVar[str | None] = None
+    """The extra of cellfab that installs the board's tools."""
+
+    @abstractmethod
+    def platform(self) -> Any:
+        """An Amaranth platform."""
+
+    @abstractmethod
+    def clock(self, m: Module, platform: Any) -> tuple[Value, Value]:
+        """Add what makes a clock of `clock_hz`; return it, and whether it is stable."""
+
+    @abstractmethod
+    def commands(self, *, seed: int) -> list[list[str]]:
+        """Tools that turn Amaranth's `top.*` files into the bitstream and `report.json`."""
+
+    def placer_options(self, seed: int) -> list[str]:
+        """For any nextpnr. Timing is judged afterwards, from the report."""
+        common = "--quiet --log placement.log --report report.json --timing-allow-fail"
+        return [*common.split(), "--freq", f"{self.clock_hz / 1e6:g}", "--seed", str(seed)]
+
+    def flash_commands(self, bitstream: Path, model: Path | None) -> list[list[list[str]]]:
+        """For each programmer that can do it, the commands that write these files to flash."""
+        return [[["openFPGALoader", "-b", self.programmer_name, "-f", str(bitstream)]]]
+
+    def flash_ports(self, m: Module, platform: Any, pins: Any) -> None:
+        flash = platform.request("spi_flash_1x", dir="-")
+        for port, value in (
+            (flash.cs, pins.select),
+            (flash.clk, pins.clock),
+            (flash.copi, pins.copi),
+        ):
+            drive(m, port, value)
+        m.d.comb += pins.cipo.eq(sense(m, flash.cipo))
+
+
+def drive(m: Module, port: Any, value: Value) -> None:
+    m.submodules += (buffer := io.Buffer("o", port))
+    m.d.comb += buffer.o.eq(value)
+
+
+def sense(m: Module, port: Any) -> Value:
+    m.submodules += (buffer := io.Buffer("i", port))
+    return buffer.i
+
+
+class PowerOnReset(Elaboratable):
+    """Holds `reset` until `stable` has been up for POWER_ON_RESET_S, and again if it falls."""
+
+    def __init__(self, *, clock_hz: int) -> None:
+        self._clocks = max(math.ceil(POWER_ON_RESET_S * clock_hz), RESET_CLOCKS)
+        self.stable, self.reset = Signal(), Signal(init=1, reset_less=True)
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        stable, age = Signal(), Signal(self._clocks.bit_length() + 1, reset_less=True)
+        m.submodules.synchronizer = FFSynchronizer(self.stable, stable)
+        m.d.sync += self.reset.eq(~age[-1])
+        with m.If(~stable):
+            m.d.sync += age.eq(0)
+        with m.Elif(~age[-1]):
+            m.d.sync += age.eq(age + 1)
+        return m
+
+
+class Design(Elaboratable):
+    """A core behind the link, on a board's pins and clock."""
+
+    def __init__(self, board: Board, core: Core) -> None:
+        self._board = board
+        divisor = baud_divisor(board.clock_hz, BAUD)
+        self._top = Top(core, divisor=divisor, with_flash=board.boots_models)
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        board = self._board
+        m.submodules.top = top = self._top
+        m.submodules.power_on = power_on = PowerOnReset(clock_hz=board.clock_hz)
+        m.domains.sync = sync = ClockDomain()
+        clock, stable = board.clock(m, platform)
+        m.d.comb += [sync.clk.eq(clock), power_on.stable.eq(stable), sync.rst.eq(power_on.reset)]
+
+        uart = platform.request("uart", dir="-")
+        m.d.comb += top.rx.eq(sense(m, uart.rx))
+        drive(m, uart.tx, top.tx)
+        for led, value in zip(board.leds, Cat(top.ready, top.error, top.winner), strict=False):
+            drive(m, platform.request(*led, dir="-"), value)
+        if board.boots_models:
+            board.flash_ports(m, platform, top.flash)
+        return m

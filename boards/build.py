@@ -1,0 +1,88 @@
+"""From a board and a core to a bitstream that meets timing."""
+
+import json
+import shutil
+import subprocess
+import sysconfig
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+from cellfab.boards.board import Board, Design
+from cellfab.hdl.core import LoadableCore
+from cellfab.hdl.ports import Core
+
+_RESOURCES = {
+    "logic cells": ("ICESTORM_LC", "TRELLIS_COMB", "LUT4"),
+    "block RAMs": ("ICESTORM_RAM", "DP16KD", "BSRAM"),
+    "single-port RAMs": ("ICESTORM_SPRAM",),
+    "multipliers": ("ICESTORM_DSP", "MULT18X18D", "MULT18X18"),
+}
+
+
+class Report(NamedTuple):
+    bitstream: Path
+    usage: dict[str, tuple[int, int]]
+    """Used and available, for each kind of resource."""
+    fmax_mhz: float
+
+    def __str__(self) -> str:
+        rows = [f"{name:<17}{used:,} of {total:,}" for name, (used, total) in self.usage.items()]
+        return "\n".join([*rows, f"{'Fmax':<17}{self.fmax_mhz:.1f} MHz", f"wrote {self.bitstream}"])
+
+
+def build(board: Board, core: Core | None, directory: Path, *, seed: int = 1) -> Report:
+    """Synthesise, place and route; with no `core`, the board's loadable one.
+
+    The bitstream and nextpnr's report join the logs in `directory` only if timing is met.
+    """
+    design = Design(board, core or LoadableCore(board.capacity))
+    plan = board.platform().prepare(design, "top", emit_src=False, debug_verilog=False)
+    directory.mkdir(parents=True, exist_ok=True)
+    # YoWASP cannot see the system's temporary folder by name, so tools get only relative paths.
+    with TemporaryDirectory(dir=directory) as name:
+        scratch = Path(name)
+        plan.extract(scratch)
+        try:
+            for command in board.commands(seed=seed):
+                _run(command, scratch, board)
+        finally:
+            for log in scratch.glob("*.log"):
+                log.replace(directory / log.name)
+        report = json.loads((scratch / "report.json").read_text())
+        fmax_mhz = checked_fmax(report, board.clock_hz)
+        for product in (board.bitstream, "report.json", "top.pcf"):
+            if (scratch / product).exists():
+                (scratch / product).replace(directory / product)
+    usage = {
+        label: (cell["used"], cell["available"])
+        for label, kinds in _RESOURCES.items()
+        for kind, cell in report["utilization"].items()
+        if kind in kinds
+    }
+    return Report(directory / board.bitstream, usage, fmax_mhz)
+
+
+def checked_fmax(report: dict[str, Any], clock_hz: int) -> float:
+    """The Fmax in nextpnr's report, in MHz. Raises ValueError if it is too low, or unsound."""
+    if any("$PACKER" in clock for clock in report["fmax"]):
+        raise ValueError("a multiplier has no registers, so nextpnr cannot time paths through it")
+    fmax_mhz = min(clock["achieved"] for clock in report["fmax"].values())
+    if fmax_mhz < clock_hz / 1e6:
+        raise ValueError(
+            f"timing fails: the design reaches {fmax_mhz:.1f} MHz and needs {clock_hz / 1e6:g}; "
+            "try another --seed"
+        )
+    return fmax_mhz
+
+
+def _run(command: list[str], directory: Path, board: Board) -> None:
+    tool = shutil.which(command[0], path=sysconfig.get_path("scripts")) or shutil.which(command[0])
+    if tool is None:
+        extra = f"[{board.extra}]" if board.extra else ""
+        raise OSError(f"{command[0]} is missing: install cellfab{extra}")
+    done = subprocess.run([tool, *command[1:]], cwd=directory, capture_output=True, text=True)
+    if done.returncode:
+        lines = (done.stdout + done.stderr).splitlines() or ["no message"]
+        reason = next((line for line in lines if "ERROR" in line), lines[-1])
+        raise OSError(f"{command[0]} failed ({reason}): its log is in {directory.parent}")

@@ -1,0 +1,29 @@
+"""The requests that load a model, whether they go over the link or into the flash."""
+
+from cellfab.capacity import Capacity
+from cellfab.model import Model
+from cellfab.program import compile_model
+from cellfab.protocol import Frame, Opcode, encode
+from cellfab.wire import WireFormat
+
+Request = tuple[Opcode, bytes]
+
+
+def load_requests(model: Model, capacity: Capacity) -> list[Request]:
+    """Raises ValueError if the model does not fit."""
+    program = compile_model(model, capacity).words.astype("<u8").tobytes()
+    size = capacity.sample_bytes
+    writes = [(Opcode.WRITE, program[at : at + size]) for at in range(0, len(program), size)]
+    return [(Opcode.BEGIN, b""), *writes, (Opcode.COMMIT, WireFormat(model).descriptor)]
+
+
+def encode_all(requests: list[Request]) -> bytes:
+    """One chain of frames, numbered from zero."""
+    return b"".join(
+        encode(Frame(opcode, number, payload)) for number, (opcode, payload) in enumerate(requests)
+    )
+
+
+def flash_image(model: Model, capacity: Capacity) -> bytes:
+    """What to write at FLASH_MODEL_ADDRESS for a board to load the model at power-up."""
+    return encode_all(load_requests(model, capacity))

@@ -1,0 +1,84 @@
+"""The reservoir engine: encoder, a stage for each generation, pool and collector."""
+
+from typing import Any
+
+from amaranth import Cat, Module
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In
+
+from cellfab.capacity import LANES
+from cellfab.hdl.component import Component
+from cellfab.hdl.core.collector import Collector
+from cellfab.hdl.core.encoder import PlaneEncoder
+from cellfab.hdl.core.pool import POOLED, Pool
+from cellfab.hdl.core.sequencer import WORD_LATENCY
+from cellfab.hdl.core.settings import GroupSettings
+from cellfab.hdl.core.stage import Stage
+from cellfab.hdl.fifo import Fifo
+from cellfab.hdl.logic import delayed, struct
+from cellfab.model.reservoir import N_PLANES
+from cellfab.program.words import ADDRESS_BITS, DISTANCE_BITS, INSTRUCTION, MAX_STAGES
+
+_QUEUE_DEPTH = 256
+
+
+class ReservoirEngine(Component):
+    """Runs the GROUP instruction that `begin` announces.
+
+    Nothing between encoder and pool can stall: the encoder pauses when the queue behind the pool
+    is half full. `collector` and `encoder` have the ports towards the readout and the sample.
+    """
+
+    begin: Any = In(1)
+    instruction: Any = In(struct(INSTRUCTION))
+    word: Any = In(64)
+    address: Any = In(ADDRESS_BITS)
+
+    def __init__(self, *, stages: int) -> None:
+        if stages not in range(1, MAX_STAGES + 1):
+            raise ValueError(f"stages must be in 1..{MAX_STAGES}, got {stages!r}")
+        self._stages = stages
+        self.encoder, self.collector = PlaneEncoder(), Collector()
+        super().__init__()
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.registers = registers = GroupSettings()
+        m.submodules.encoder = encoder = self.encoder
+        m.submodules.pool = pool = Pool()
+        m.submodules.queue = queue = Fifo(POOLED, depth=_QUEUE_DEPTH)
+        m.submodules.collector = collector = self.collector
+        settings, start = registers.settings, registers.start
+        wiring.connect(m, start, encoder.start)
+        wiring.connect(m, start, pool.start)
+        wiring.connect(m, pool.o, queue.i)
+        wiring.connect(m, queue.o, collector.i)
+        m.d.comb += [
+            registers.first.eq(delayed(m, self.begin, WORD_LATENCY)),
+            registers.word.eq(self.word),
+            encoder.settings.eq(settings),
+            encoder.run.eq(delayed(m, pool.running & queue.room)),
+            pool.settings.eq(settings),
+            pool.instruction.eq(self.instruction),
+            pool.first_weights.eq(self.address),
+            collector.counting.eq(self.instruction.weighs),
+        ]
+
+        valid, planes = encoder.o.valid, encoder.o.payload
+        row = Cat(planes.bits.replicate(LANES // N_PLANES), planes.past_end)
+        for index in range(self._stages):
+            m.submodules[f"stage{index}"] = stage = Stage(lanes=LANES)
+            steps = [settings.steps.word_select(lane, 2) for lane in range(LANES)]
+            distance = start.payload.minus_distances.word_select(index, DISTANCE_BITS)
+            m.d.comb += [
+                stage.start.valid.eq(start.valid),
+                stage.start.payload.eq(distance),
+                stage.ring.eq(settings.ring),
+                stage.rules.eq(Cat(settings.rules_low, settings.rules_high)),
+                stage.active.eq(Cat(s.matches(*range(index + 1, 4)) for s in steps)),
+                stage.i.valid.eq(valid),
+                stage.i.payload.eq(row),
+            ]
+            valid, row = stage.o.valid, stage.o.payload.as_value()
+        m.d.comb += [pool.i.valid.eq(valid), pool.i.payload.eq(row[:LANES])]
+        return m

@@ -1,0 +1,1 @@
+"""The gateware's side of `cellfab.protocol`."""

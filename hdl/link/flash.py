@@ -1,0 +1,66 @@
+"""Reads an SPI flash from a fixed address on."""
+
+from typing import Any
+
+from amaranth import Cat, Const, Module, Signal
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from cellfab.hdl.component import Component
+from cellfab.hdl.logic import delayed, register
+from cellfab.protocol import FLASH_MODEL_ADDRESS
+
+FLASH_PINS = wiring.Signature({"select": Out(1), "clock": Out(1), "copi": Out(1), "cipo": In(1)})
+
+WAKE, READ = 0xAB, 0x03
+_CLOCKS_A_BIT = 4
+_READ_SLOT = 60
+"""The read starts in this byte's time after the wake, which is 39 us later at 48 MHz."""
+
+
+class FlashReader(Component):
+    """Wakes the flash from deep sleep, then gives its bytes in order until `stop` rises.
+
+    SPI mode 0, at a quarter of the clock. All pins come from, or go to, a register.
+    """
+
+    pins: Any = Out(FLASH_PINS)
+    stop: Any = In(1)
+    o: Any = Out(stream.Signature(8))
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        # `slot` counts bytes, and stays at its top bit once the command has gone.
+        phase, bit, slot = Signal(range(_CLOCKS_A_BIT)), Signal(3), Signal(7)
+        reading = slot[-1]
+        assert _READ_SLOT + 4 == 2 ** (len(slot) - 1)
+        commanding, waking = slot[2:6].all(), slot == 1
+        command = Const(READ << 24 | FLASH_MODEL_ADDRESS, 32)[::-1]
+        outgoing = commanding & command.bit_select(Cat(bit, slot[:2]), 1)
+        outgoing |= waking & Const(WAKE, 8)[::-1].bit_select(bit, 1)
+        selected = (waking | commanding | reading) & ~self.stop
+
+        # Waiting only in phase 0 keeps the clock low, and the sampling point fixed after its edge.
+        fetching = Signal()
+        moves = ~self.stop & ~(fetching & (bit == 0) & (phase == 0))
+        byte_ends = phase.all() & bit.all()
+        with m.If(delayed(m, ~self.stop) & moves):
+            m.d.sync += Cat(phase, bit).eq(Cat(phase, bit) + 1)
+        with m.If(byte_ends & ~reading):
+            m.d.sync += slot.eq(slot + 1)
+        m.d.sync += [
+            self.pins.select.eq(selected),
+            self.pins.clock.eq(selected & phase[1]),
+            self.pins.copi.eq(outgoing),
+        ]
+
+        byte = register(8)
+        with m.If(delayed(m, phase.all() & ~self.stop)):
+            m.d.sync += byte.eq(Cat(delayed(m, self.pins.cipo), byte))
+        complete = byte_ends & reading
+        m.d.sync += [
+            fetching.eq(complete | fetching & ~(self.o.valid & self.o.ready)),
+            self.o.valid.eq(delayed(m, complete) | self.o.valid & ~self.o.ready),
+        ]
+        m.d.comb += self.o.payload.eq(byte)
+        return m

@@ -1,0 +1,84 @@
+"""Small pieces of logic that many components use."""
+
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from operator import or_
+from typing import Any
+
+from amaranth import Module, Mux, Signal, Value
+from amaranth.lib import data, stream
+from amaranth.lib.memory import Memory
+
+from cellfab.bitfields import Layout
+
+
+def struct(layout: Layout) -> data.StructLayout:
+    return data.StructLayout(dict(layout))
+
+
+def fields(layout: Layout, word: Value) -> data.View:
+    """The fields at the bottom of a word."""
+    return data.View(struct(layout), word[: struct(layout).size])
+
+
+def pulses(shape: Any) -> stream.Signature:
+    """A stream that cannot be stalled."""
+    return stream.Signature(shape, always_ready=True)
+
+
+def register(shape: Any = 1) -> Any:
+    """A signal for data, which is written before it matters and so spends no logic on a reset."""
+    return Signal(shape, reset_less=True, src_loc_at=1)
+
+
+def delayed(m: Module, value: Any, clocks: int = 1) -> Any:
+    """`value` as it was some clocks ago. A reset clears the line by lasting longer than it."""
+    for _ in range(clocks):
+        later = register(value.shape())
+        m.d.sync += later.eq(value)
+        value = later
+    return value
+
+
+def any_of(values: Iterable[Any]) -> Value:
+    return reduce(or_, values)
+
+
+def select(index: Value, choices: Sequence[Any]) -> Value:
+    """`choices[index]` as a tree of multiplexers. An index past the end gives any of them."""
+    for bit in index:
+        pairs = [choices[k : k + 2] for k in range(0, len(choices), 2)]
+        choices = [Mux(bit, pair[1], pair[0]) if len(pair) == 2 else pair[0] for pair in pairs]
+    return choices[0]
+
+
+def apply_rule(rule: Value, left: Value, centre: Value, right: Value) -> Value:
+    """A cell, of either engine. `left` may arrive last."""
+    half = [select(right, rule[k : k + 2]) for k in range(0, 8, 2)]
+    return Mux(left, select(centre, half[2:]), select(centre, half[:2]))
+
+
+def block_ram(m: Module, name: str, shape: Any, depth: int) -> Memory:
+    """A RAM whose user ignores what is read from an address in the clock that writes it."""
+    memory = Memory(shape=shape, depth=depth, init=[])
+    m.submodules[name] = memory
+    return memory
+
+
+class Countdown:
+    """Counts steps, from a value made by `cellfab.program.words.countdown`.
+
+    `last` is the sign bit, so it is known straight from a register, with no comparison.
+    """
+
+    def __init__(self, width: int) -> None:
+        self.value = register(width)
+        self.last = self.value[-1]
+
+    def load(self, count: Any) -> Any:
+        return self.value.eq(count)
+
+    def step(self, *, then: Any = None) -> Any:
+        """Count one step; after the last, start again from `then`."""
+        lower = self.value - 1
+        return self.value.eq(lower if then is None else Mux(self.last, then, lower))

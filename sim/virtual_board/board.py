@@ -1,0 +1,89 @@
+"""The compiled gateware, seen from its pins."""
+
+import ctypes
+import weakref
+from pathlib import Path
+from typing import NamedTuple
+
+from cellfab.capacity import Capacity
+from cellfab.protocol import BAUD, FLASH_MODEL_ADDRESS
+from cellfab.sim.virtual_board.library import loadable_library
+
+DIVISOR = 16
+"""Clocks a bit, as on a board: 3 Mbaud from 48 MHz."""
+CLOCK_HZ = DIVISOR * BAUD
+
+
+class _Pins(ctypes.Structure):
+    _fields_ = (
+        *((name, ctypes.c_uint64) for name in ("clock", "busy_clocks", "leds")),
+        ("clocks_per_bit", ctypes.c_double),
+    )
+
+
+class Leds(NamedTuple):
+    ready: bool
+    error: bool
+    winner: int
+
+
+class VirtualBoard:
+    """Runs the gateware a clock at a time, with the host's UART on its pins.
+
+    `library` is the default iCEBreaker design unless given, and must have been built for
+    `divisor`. `flash` is what the flash chip holds where a model is looked for. `host_speed`
+    scales the host's baud rate.
+    """
+
+    def __init__(
+        self,
+        library: Path | None = None,
+        *,
+        divisor: int = DIVISOR,
+        flash: bytes = b"",
+        host_speed: float = 1.0,
+    ) -> None:
+        self._shim = ctypes.CDLL(str(library or loadable_library(Capacity(), divisor)))
+        self._shim.power_up.restype = ctypes.POINTER(_Pins)
+        self._shim.run.restype = ctypes.c_size_t
+        self.flash, self._clocks_per_bit = flash, divisor / host_speed
+        self._power_up(clock=0)
+
+    @property
+    def clock(self) -> int:
+        """Clocks so far."""
+        return self._pins.contents.clock
+
+    @property
+    def busy_clocks(self) -> int:
+        """Clocks since power-up in which the core had a sample."""
+        return self._pins.contents.busy_clocks
+
+    @property
+    def leds(self) -> Leds:
+        bits = self._pins.contents.leds
+        return Leds(bool(bits & 1), bool(bits & 2), bits >> 2)
+
+    def send(self, content: bytes) -> None:
+        """Queue bytes for the RX pin, where they follow one another with no gap."""
+        self._shim.send_bytes(self._pins, content, ctypes.c_size_t(len(content)))
+
+    def run(self, *, until: int, max_bytes: int) -> bytes:
+        """Run up to clock `until`, or until the TX pin has given `max_bytes`; return its bytes."""
+        inbox = ctypes.create_string_buffer(max_bytes)
+        limits = ctypes.c_uint64(until), inbox, ctypes.c_size_t(max_bytes)
+        count = self._shim.run(self._pins, *limits)
+        return inbox.raw[:count]
+
+    def power_cycle(self) -> None:
+        """Everything but the flash is lost, bytes on their way in too."""
+        clock = self.clock
+        self._power_down()
+        self._power_up(clock)
+
+    def _power_up(self, clock: int) -> None:
+        chip = b"\xff" * FLASH_MODEL_ADDRESS + self.flash if self.flash else b""
+        self._pins = self._shim.power_up(chip, ctypes.c_size_t(len(chip)))
+        self._power_down = weakref.finalize(self, self._shim.power_down, self._pins)
+        self._pins.contents.clocks_per_bit = self._clocks_per_bit
+        self._pins.contents.clock = clock

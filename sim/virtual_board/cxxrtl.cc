@@ -1,0 +1,24 @@
+// `Design` for the harness as CXXRTL writes it.
+#include "harness.cc"
+
+struct Design {
+    cxxrtl_design::p_harness top;
+    bool settles_at_once = top.eval();
+
+    bool tick(bool rx, uint8_t flash_byte) {
+        top.p_rx.set(rx);
+        top.p_flash__byte.set(flash_byte);
+        if (!settles_at_once) top.step();
+        // Nothing happens on a falling edge, so every evaluation is made a rising one.
+        top.prev_p_clk.set(false);
+        top.p_clk.set(true);
+        top.eval();
+        return top.commit();
+    }
+    bool tx() { return top.p_tx.get<bool>(); }
+    bool busy() { return top.p_busy.get<bool>(); }
+    uint8_t leds() { return top.p_leds.get<uint8_t>(); }
+    uint32_t flash_address() { return top.p_flash__address.get<uint32_t>(); }
+};
+
+#include "pins.cc"

@@ -1,0 +1,40 @@
+"""The USB adapter between the driver and a virtual board."""
+
+from cellfab.sim.virtual_board.board import CLOCK_HZ, VirtualBoard
+
+PACKET_BYTES = 510
+LATENCY_CLOCKS = CLOCK_HZ * 16 // 1000
+
+
+class VirtualLink:
+    """A transport in simulated time. Like an FT2232H, it holds the board's bytes back until they
+    fill a USB packet or 16 ms have passed since the last one."""
+
+    name = "the virtual board"
+
+    def __init__(self, board: VirtualBoard | None = None) -> None:
+        self.board = board or VirtualBoard()
+        self._held = b""
+        self._flushes_at = self.board.clock + LATENCY_CLOCKS
+
+    def now(self) -> float:
+        return self.board.clock / CLOCK_HZ
+
+    def write(self, content: bytes) -> None:
+        self.board.send(content)
+
+    def read(self, timeout_s: float) -> bytes:
+        deadline = self.board.clock + max(round(timeout_s * CLOCK_HZ), 1)
+        while self.board.clock < deadline:
+            self._held += self.board.run(
+                until=min(deadline, self._flushes_at), max_bytes=PACKET_BYTES - len(self._held)
+            )
+            if len(self._held) == PACKET_BYTES or self.board.clock >= self._flushes_at:
+                packet, self._held = self._held, b""
+                self._flushes_at = self.board.clock + LATENCY_CLOCKS
+                if packet:
+                    return packet
+        return b""
+
+    def close(self) -> None:
+        """The board stays powered, as a real one would."""
