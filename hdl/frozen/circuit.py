@@ -1,11 +1,12 @@
 """A model laid out as gates, with its size. Amaranth and Verilog are both written from this."""
 
 from collections import Counter
+from functools import cached_property
 
 from cellfab.hdl.frozen.arithmetic import Number, rebased
 from cellfab.hdl.frozen.features import network_features, reservoir_features, rough_luts
 from cellfab.hdl.frozen.mapping import fold
-from cellfab.hdl.frozen.netlist import A, Bits, Kind, Netlist
+from cellfab.hdl.frozen.netlist import A, Bits, Kind, Netlist, Wire
 from cellfab.hdl.frozen.pipeline import cut_into_stages
 from cellfab.hdl.frozen.ports import SampleFormat, result_layout
 from cellfab.hdl.frozen.readout import read_out
@@ -51,6 +52,15 @@ class Circuit:
             net, outputs, self.latency = cut_into_stages(net, outputs, pipeline)
         self.inputs, self.outputs = net.inputs, outputs
         self.gates, self.live = net.cone(outputs)
+
+    @cached_property
+    def kept(self) -> set[Wire]:
+        """Wires from one table to another, which carry a `keep` attribute.
+
+        Left free, synthesis restructures trees of tables and needs a tenth more of them.
+        """
+        tables = [gate for gate in self.gates if gate.kind is Kind.LUT]
+        return {gate.outputs[0] for gate in tables} & {w for gate in tables for w in gate.inputs}
 
     @property
     def luts(self) -> int:

@@ -52,7 +52,8 @@ class FrozenModel(wiring.Component):
         for gate in circuit.gates:
             operands = [values[wire] for wire in gate.inputs]
             name = f"n{gate.outputs[0]}"
-            driven = Signal(len(gate.outputs), name=name, reset_less=True)
+            attrs = {"keep": 1} if gate.outputs[0] in circuit.kept else {}
+            driven = Signal(len(gate.outputs), name=name, reset_less=True, attrs=attrs)
             if gate.kind is Kind.REGISTER:
                 steps.append(driven.eq(operands[0]))
             elif gate.kind is Kind.LUT:

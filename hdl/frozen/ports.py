@@ -6,7 +6,7 @@ from amaranth.lib import data
 
 from cellfab.hdl.frozen.features import WORD_BITS
 from cellfab.hdl.frozen.netlist import ZERO, Bits
-from cellfab.model import THRESHOLD, Model, Network
+from cellfab.model import THRESHOLD, FrontEnd, Model, Network
 
 BYTE_BITS = 8
 
@@ -19,8 +19,8 @@ class SampleFormat:
     """
 
     def __init__(self, model: Model) -> None:
-        is_bit = model.front.is_bit
-        self.widths = np.where(is_bit, 1, np.where(_clips_safely(model), BYTE_BITS, WORD_BITS))
+        widths = column_widths(model.front)
+        self.widths = np.where((widths == BYTE_BITS) & ~_clips_safely(model), WORD_BITS, widths)
         """Bits of each column."""
         order = np.argsort(-self.widths, kind="stable")
         self.starts = np.empty_like(self.widths)
@@ -46,6 +46,13 @@ class SampleFormat:
         ]
 
 
+def column_widths(front: FrontEnd) -> np.ndarray:
+    """The bits that each column's training values need: 1, 8 or 16."""
+    return np.where(
+        front.is_bit, 1, np.where(getattr(front, "is_byte", False), BYTE_BITS, WORD_BITS)
+    )
+
+
 def result_layout(n_classes: int, score_bits: int, fired_bits: int) -> data.StructLayout:
     """`label`, then any `scores` and `fired`, each in whole bytes."""
     members = {"label": whole_bytes((n_classes - 1).bit_length())}
@@ -62,9 +69,8 @@ def whole_bytes(bits: int) -> int:
 
 
 def _clips_safely(model: Model) -> np.ndarray:
-    safe = np.zeros(len(model.front.is_bit), bool)
+    safe = np.full(len(model.front.is_bit), isinstance(model.circuit, Network))
     if isinstance(network := model.circuit, Network):
-        safe |= getattr(model.front, "is_byte", False)
         inside = (network.bits == THRESHOLD) & np.isin(network.thresholds, range(2**BYTE_BITS - 1))
         safe[network.columns[~inside]] = False
     return safe

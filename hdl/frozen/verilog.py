@@ -47,7 +47,8 @@ def module(circuit: Circuit, name: str = DEFAULT_NAME) -> str:
             logic.append(f"reg {net};")
             steps.append(f"    {net} <= {operands[0]};")
         elif gate.kind is Kind.LUT:
-            logic.append(f"wire {net} = {formula(gate.table, operands)};")
+            keep = "(* keep *) " if gate.outputs[0] in circuit.kept else ""
+            logic.append(f"{keep}wire {net} = {formula(gate.table, operands)};")
         else:
             total = " + ".join(word((*addend, ZERO)) for addend in gate.addends)
             total = f"~({total})" if gate.table else total

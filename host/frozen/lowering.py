@@ -1,0 +1,27 @@
+"""Votes of four-input cells, written as an ordinary network of three-input ones."""
+
+import numpy as np
+
+from cellfab.host.corpse.coding import Inputs
+from cellfab.host.corpse.prune import prune
+from cellfab.host.corpse.votes import Votes
+from cellfab.model import Comparator, Network
+
+_FIRST_CHOOSES = 0xCA
+
+
+def lower(votes: Votes, inputs: Inputs) -> tuple[Network, Comparator]:
+    """Each cell becomes a choice, by its first pin, between two cells on the other three.
+
+    Freezing folds the three back into one LUT4.
+    """
+    *shape, n_cells, _ = votes.sources.shape
+    first = 3 * np.arange(n_cells)
+    # Hidden cell j, named ~j, is now cell 3j.
+    pins = np.where(votes.sources < 0, ~(3 * ~votes.sources), votes.sources)
+    choice = np.stack(np.broadcast_arrays(pins[..., 0], ~(first + 1), ~(first + 2)), axis=-1)
+    sources = np.stack([choice, pins[..., 1:], pins[..., 1:]], axis=-2)
+    rules = np.stack(np.broadcast_arrays(_FIRST_CHOOSES, votes.rules >> 8, votes.rules & 255), -1)
+    narrow = Votes(sources.reshape(*shape, -1, 3), rules.reshape(*shape, -1))
+    network, comparator = narrow.network(inputs)
+    return prune(network), comparator
