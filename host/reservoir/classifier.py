@@ -1,0 +1,214 @@
+"""The reservoir classifier."""
+
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_consistent_length
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from cellfab.boards import capacity_of
+from cellfab.host.estimator import IntegerClassifier
+from cellfab.host.progress import progress
+from cellfab.host.reservoir import images
+from cellfab.host.reservoir.base import ReservoirBase
+from cellfab.host.reservoir.budget import Budget
+from cellfab.host.reservoir.examples import Examples
+from cellfab.host.reservoir.features import Extractor, scorer_of
+from cellfab.host.reservoir.readouts import READOUTS, fit_readout
+from cellfab.host.reservoir.selection import counts_do_better, select_channels
+from cellfab.host.reservoir.sgd import Schedule
+from cellfab.host.reservoir.threads import using_cores
+from cellfab.model import Group, Model, Reservoir, Tally
+from cellfab.model.base import require_in
+from cellfab.model.front_ends import ImageFront
+
+_SHIFTED_SIDE = 16
+"""In a smaller image, one pixel is too far to move."""
+_SELECTION_SAMPLES = 1000
+
+
+class ReservoirClassifier(IntegerClassifier, ReservoirBase):
+    """Elementary cellular automata under a linear readout, in integers that a board can run.
+
+    Parameters
+    ----------
+    kind : {"flat", "image", "series"}
+        "flat" encodes a row of any values as one ring of cells, and reads it with its next
+        generations. "image" takes (n, height, width), binary or grey. "series" takes (n, time),
+        (n, channels, time), or a list of series that differ in length.
+    n_channels : int, optional
+        Image and series: automata, each with its own rule. By default, as many as help and fit.
+    rule : int, optional
+        One Wolfram rule for every cell. By default 94 if flat, and otherwise random ones.
+    steps : int
+        The most generations that a channel takes; 0 leaves the encoder alone.
+    encoder : {"auto", "round", "thermometer", "simexp16", "simexp32", "simexp64"}
+        Flat: how values become cells. "auto" is a thermometer code, or rounding for a wide row.
+    n_levels : int, optional
+        Flat: thresholds on each column of a thermometer code.
+    redundancy : int, optional
+        Flat: join so many random maps of the cells in the ring.
+    pool : {"any", "count"}, optional
+        Image: look for patterns in squares, or count them. By default a validation split decides.
+    image_shape : (int, int), optional
+        Image: the shape of samples that come as flat rows, which are otherwise taken as square.
+    shifts : int, optional
+        Image: also train on copies moved by up to so many pixels. By default 1, for any-pooled
+        images of at least 16 x 16 and a readout other than ridge.
+    select : bool, optional
+        Image: draw twice the channels and keep the better half. By default, from 1,000 samples up.
+    normalise : bool
+        Series: give each channel of each series mean 0 and deviation 1, on the host.
+    readout : {"auto", "ridge", "svm", "softmax"}
+        "auto" is ridge over counts and softmax over bits.
+    bits : {4, 8}, optional
+        Of a weight. By default 8 over counts and 4 over bits.
+    alpha : float, optional
+        The ridge penalty. By default, the one with the least leave-one-out error.
+    epochs : int, optional
+        Of the softmax and SVM readouts over bits.
+    board : str or None
+        Default sizes shrink to fit this board.
+    n_jobs : int, optional
+        Threads; by default one a core. The model does not depend on it.
+    verbose : bool
+        Show progress on stderr.
+    random_state : int, RandomState or None
+
+    Attributes
+    ----------
+    model_ : Model
+        The integer model, which a board runs bit for bit.
+    classes_ : ndarray
+    input_shape_ : tuple
+        Of one training sample.
+    history_ : dict
+        The mean loss of each epoch, for a readout that has epochs.
+    """
+
+    def __init__(
+        self,
+        kind: str = "flat",
+        *,
+        n_channels: int | None = None,
+        rule: int | None = None,
+        steps: int = 3,
+        encoder: str = "auto",
+        n_levels: int | None = None,
+        redundancy: int | None = None,
+        pool: str | None = None,
+        image_shape: tuple[int, int] | None = None,
+        shifts: int | None = None,
+        select: bool | None = None,
+        normalise: bool = False,
+        readout: str = "auto",
+        bits: int | None = None,
+        alpha: float | None = None,
+        epochs: int | None = None,
+        board: str | None = "icebreaker",
+        n_jobs: int | None = None,
+        verbose: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.kind = kind
+        self.n_channels = n_channels
+        self.rule = rule
+        self.steps = steps
+        self.encoder = encoder
+        self.n_levels = n_levels
+        self.redundancy = redundancy
+        self.pool = pool
+        self.image_shape = image_shape
+        self.shifts = shifts
+        self.select = select
+        self.normalise = normalise
+        self.readout = readout
+        self.bits = bits
+        self.alpha = alpha
+        self.epochs = epochs
+        self.board = board
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> "ReservoirClassifier":
+        """Draw the reservoir and train its readout. NaN in X is a missing value."""
+        self._check_settings()
+        require_in("readout", self.readout, READOUTS)
+        if self.alpha is not None and not (isinstance(self.alpha, Real) and 0 < self.alpha < 1e30):
+            raise ValueError(f"alpha must be a positive number, got {self.alpha!r}")
+        capacity = None if self.board is None else capacity_of(self.board)
+        X, y = self._check_input(X), column_or_1d(_labelled(y), warn=True)
+        check_consistent_length(X, y)
+        labels, rng = self._learn_classes(y), self._rng()
+        budget = Budget(capacity, len(self.classes_), self.bits or 4)
+
+        with using_cores(self.n_jobs):
+            front = self._fit_front(X, budget, rng)
+            examples = Examples(front(X), labels, len(self.classes_))
+            if isinstance(front, ImageFront):
+                groups = self._choose_image_groups(examples, front, budget, rng)
+                views = images.shifted_views(front, self._shifts(front, groups[0].pool))
+                examples = replace(examples, views=views)
+            else:
+                groups = self._draw_groups(examples.samples, front, budget, rng)
+            schedule = Schedule.for_examples(examples, self.epochs)
+            with progress("Training", schedule.epochs, verbose=self.verbose) as advance:
+                readout, self.logit_scale_, self.history_ = fit_readout(
+                    Extractor(groups),
+                    examples,
+                    readout=self.readout,
+                    bits=self.bits or (8 if groups[0].pool == "count" else 4),
+                    schedule=schedule,
+                    alpha=self.alpha,
+                    rng=rng,
+                    advance=advance,
+                )
+        self.model_ = Model(front, Reservoir(tuple(groups)), readout)
+        return self
+
+    def _choose_image_groups(
+        self, examples: Examples, front: ImageFront, budget: Budget, rng: np.random.Generator
+    ) -> list[Group]:
+        design = examples.samples, images.Survey.of(examples.samples, front), self._cells, budget
+        if self.pool == "count":
+            return images.draw_count_groups(*design, rng)
+        select = len(examples.samples) >= _SELECTION_SAMPLES if self.select is None else self.select
+        families = images.draw_any_groups(*design, spares=int(select), rng=rng)
+        groups = [family[0] for family in families]
+        if self.pool is None:
+            counting = images.draw_count_groups(*design, rng)
+            if counts_do_better(groups, counting, examples, rng):
+                return counting
+        return select_channels(families, examples, rng) if len(families[0]) > 1 else groups
+
+    def _shifts(self, front: ImageFront, pool: str) -> int:
+        if self.shifts is not None:
+            return self.shifts
+        return int(min(front.grid) >= _SHIFTED_SIDE and pool == "any" and self.readout != "ridge")
+
+    def _validate(self, X: Any) -> Any:
+        check_is_fitted(self, "model_")
+        return self._check_input(X, self.model_.front)
+
+    def _tally(self, X: Any) -> Tally:
+        X = self._validate(X)
+        with using_cores(self.n_jobs):
+            scores = scorer_of(self.model_).of_blocks(
+                len(X), lambda rows: self.model_.front(X[rows])
+            )
+        return Tally(scores, np.zeros(len(scores), np.int64))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+
+def _labelled(y: Any) -> Any:
+    if y is None:
+        raise ValueError("ReservoirClassifier requires y to be passed, but the target y is None")
+    if (missing := np.flatnonzero(pd.isna(np.asarray(y, object)))).size:
+        raise ValueError(f"y is missing (NaN) in row {missing[0]}: label that row or drop it")
+    return y

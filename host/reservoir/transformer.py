@@ -1,0 +1,82 @@
+"""The reservoir's features, for any other classifier to read."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from cellfab.host.reservoir.base import ReservoirBase
+from cellfab.host.reservoir.budget import Budget
+from cellfab.host.reservoir.features import extractor_of
+from cellfab.host.reservoir.threads import using_cores
+from cellfab.model import Reservoir
+
+
+class ReservoirTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ReservoirBase):
+    """An untrained reservoir. Bits come as uint8, and counts as whole numbers in float32.
+
+    The parameters are those of `ReservoirClassifier`. No label is used and no board limits the
+    size, so an image's `pool` is "any" unless it is set.
+
+    Attributes
+    ----------
+    front_ : FrontEnd
+    reservoir_ : Reservoir
+    """
+
+    def __init__(
+        self,
+        kind: str = "flat",
+        *,
+        n_channels: int | None = None,
+        rule: int | None = None,
+        steps: int = 3,
+        encoder: str = "auto",
+        n_levels: int | None = None,
+        redundancy: int | None = None,
+        pool: str | None = None,
+        image_shape: tuple[int, int] | None = None,
+        normalise: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.kind = kind
+        self.n_channels = n_channels
+        self.rule = rule
+        self.steps = steps
+        self.encoder = encoder
+        self.n_levels = n_levels
+        self.redundancy = redundancy
+        self.pool = pool
+        self.image_shape = image_shape
+        self.normalise = normalise
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> "ReservoirTransformer":
+        """Learn the encoder and draw the channels."""
+        self._check_settings()
+        X, rng, budget = self._check_input(X), self._rng(), Budget(None)
+        with using_cores(self.n_jobs):
+            self.front_ = self._fit_front(X, budget, rng)
+            groups = self._draw_groups(self.front_(X), self.front_, budget, rng)
+        self.reservoir_ = Reservoir(tuple(groups))
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Features, window by window with the channels innermost."""
+        check_is_fitted(self, "reservoir_")
+        samples = self.front_(self._check_input(X, self.front_))
+        with using_cores(self.n_jobs):
+            return extractor_of(self.reservoir_).dense(samples)
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.reservoir_.n_features
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = []
+        return tags
