@@ -13,7 +13,7 @@ MAX_WINDOW = 16
 """Height and width of an any-pool window."""
 MAX_WINDOWS_ACROSS = 256
 """Windows side by side in an any-pool whose windows are more than one line high."""
-GROUP_HEADER_WORDS = 8
+GROUP_HEADER_WORDS = 9
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +29,8 @@ class Capacity:
     classes: int = 64
     stages: int = 3
     """Generations of the reservoir pipeline; zero where there is no reservoir."""
+    pipelines: int = 1
+    """Groups of LANES channels that run at the same time."""
     window_bytes: int = 2000
     """Bytes that may follow the oldest unanswered request."""
 

@@ -1,8 +1,6 @@
 """Small pieces of logic that many components use."""
 
-from collections.abc import Iterable, Sequence
-from functools import reduce
-from operator import or_
+from collections.abc import Sequence
 from typing import Any
 
 from amaranth import Module, Mux, Signal, Value
@@ -33,15 +31,18 @@ def register(shape: Any = 1) -> Any:
 
 def delayed(m: Module, value: Any, clocks: int = 1) -> Any:
     """`value` as it was some clocks ago. A reset clears the line by lasting longer than it."""
+    # Named after its source or its destination, so that waveforms and timing reports can be read.
+    name = f"{value.name}_later" if isinstance(value, Signal) else None
     for _ in range(clocks):
-        later = register(value.shape())
+        later = Signal(value.shape(), name=name, reset_less=True, src_loc_at=1)
         m.d.sync += later.eq(value)
         value = later
     return value
 
 
-def any_of(values: Iterable[Any]) -> Value:
-    return reduce(or_, values)
+def above(value: Value, rival: Value) -> Value:
+    """`value > rival` on the carry chain, where `>` itself would become a slower tree of LUTs."""
+    return (rival - value)[-1]
 
 
 def select(index: Value, choices: Sequence[Any]) -> Value:

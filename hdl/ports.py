@@ -35,6 +35,7 @@ class Core(wiring.Component):
     After a pulse on `rewind`, `load` takes the program, 16 bits at a time. `sample` can be read
     while `job` is valid. The core accepts the job once it has finished with the sample and the
     previous result has gone; it then offers the result's bytes, and may begin the next job.
+    Each reservoir pipeline after the first has a port of its own in `more_samples`.
     """
 
     descriptor: data.View
@@ -42,9 +43,11 @@ class Core(wiring.Component):
     load: stream.Interface
     job: stream.Interface
     sample: Any
+    more_samples: Any
     result: stream.Interface
 
     def __init__(self, capacity: Capacity, *, frozen_descriptor: bytes | None = None) -> None:
         """A core with a `frozen_descriptor` is that model for good, and is never loaded."""
         self.capacity, self.frozen_descriptor = capacity, frozen_descriptor
-        super().__init__(CORE_PORTS)
+        more = {"more_samples": Out(SAMPLE_PORT).array(capacity.pipelines - 1)}
+        super().__init__(dict(CORE_PORTS.members) | more)

@@ -69,7 +69,9 @@ class Top(Component):
         m.submodules.uart_in = uart_in = UartReceiver(divisor=self._divisor)
         m.submodules.backlog = backlog = Fifo(8, depth=2 ** capacity.window_bytes.bit_length())
         m.submodules.receiver = receiver = FrameReceiver(max_payload_bytes=capacity.sample_bytes)
-        m.submodules.window = window = Window(n_bytes=capacity.sample_bytes)
+        m.submodules.window = window = Window(
+            n_bytes=capacity.sample_bytes, n_ports=capacity.pipelines
+        )
         m.submodules.controller = controller = Controller(frozen_descriptor=core.frozen_descriptor)
         m.submodules.replier = replier = Replier()
         m.submodules.sender = sender = FrameSender()
@@ -79,7 +81,8 @@ class Top(Component):
             (backlog.o, receiver.i),
             (receiver.payload, window.i),
             (receiver.o, controller.i),
-            (controller.window, window.read),
+            (controller.window, window.reads[0]),
+            *zip(core.more_samples, window.reads[1:], strict=True),
             (controller.core.load, core.load),
             (controller.core.job, core.job),
             (core.sample, controller.core.sample),

@@ -17,24 +17,21 @@ class Window(Component):
     """
 
     i: Any = In(pulses(16))
-    read: Any = In(SAMPLE_PORT)
+    reads: Any
 
-    def __init__(self, *, n_bytes: int) -> None:
+    def __init__(self, *, n_bytes: int, n_ports: int) -> None:
         self._depth = n_bytes // 2
-        super().__init__()
+        super().__init__(reads=In(SAMPLE_PORT).array(n_ports))
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         memory = block_ram(m, "values", 16, self._depth)
-        write, read = memory.write_port(), memory.read_port()
-        end = Signal(range(self._depth))
+        write, end = memory.write_port(), Signal(range(self._depth))
         with m.If(self.i.valid):
             m.d.sync += end.eq(end + 1)
-        m.d.comb += [
-            write.addr.eq(end),
-            write.data.eq(self.i.payload),
-            write.en.eq(self.i.valid),
-            read.addr.eq(delayed(m, (end + self.read.address)[: len(end)])),
-            self.read.data.eq(read.data),
-        ]
+        m.d.comb += [write.addr.eq(end), write.data.eq(self.i.payload), write.en.eq(self.i.valid)]
+        for port in self.reads:
+            read = memory.read_port()
+            m.d.comb += read.addr.eq(delayed(m, (end + port.address)[: len(end)]))
+            m.d.comb += port.data.eq(read.data)
         return m

@@ -1,10 +1,12 @@
 """A reservoir as a program."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from cellfab import capacity as limits
 from cellfab.bitfields import join, to_words
-from cellfab.capacity import LANES, Capacity
+from cellfab.capacity import GROUP_HEADER_WORDS, LANES, Capacity
 from cellfab.model import Group, Linear, Reservoir
 from cellfab.model.reservoir import LEVEL_BITS
 from cellfab.program.assembler import (
@@ -17,32 +19,49 @@ from cellfab.program.assembler import (
 from cellfab.program.words import DISTANCE_BITS, GROUP_SETTINGS, GROUP_START, Op, countdown
 from cellfab.wire import WireFormat
 
-_GROUP_CLOCKS = 50
+_DRAIN_CLOCKS = 50
 _POOL_REVISIT_CLOCKS = 3
 """The pool needs this long between one line's visit to a window and the next line's."""
+
+
+class _Pass(NamedTuple):
+    """One run of a group through a pipeline."""
+
+    settings: np.ndarray
+    fields: dict[str, int]
+    weights: np.ndarray
 
 
 def assemble_reservoir(
     asm: Assembler, reservoir: Reservoir, readout: Linear, wire: WireFormat, capacity: Capacity
 ) -> None:
     asm.start_scores(readout.bias)
+    passes: list[_Pass] = []
     ends = np.cumsum([group.n_features for group in reservoir.groups])
     for group, weights in zip(reservoir.groups, np.split(readout.weights.T, ends), strict=False):
         _check_limits(group, wire, capacity)
         settings, clocks = _settings(group, wire, capacity.stages)
-        for fields, words in _passes(group, weights, readout.bits):
-            target = asm.address + 1 + len(settings) + len(words)
-            asm.instruction(
-                Op.GROUP,
-                words=countdown(len(settings)),
-                target=target,
-                last_lane=group.n_channels - 1,
-                **fields,
-            )
-            asm.data(np.append(settings, words))
-            asm.clocks += clocks
+        for fields, words in _weighings(group, weights, readout.bits):
+            fields |= {"last_lane": group.n_channels - 1}
+            fields |= {"pipeline": len(passes) % capacity.pipelines}
+            passes.append(_Pass(settings, fields, words))
+            asm.clocks += clocks // capacity.pipelines + _DRAIN_CLOCKS
         if group.pool == "count":
             asm.clocks += weights.size + LANE_GAP_CLOCKS * len(weights)
+
+    # Every pipeline is kept busy: a pass is collected only when its pipeline is needed again.
+    lead = capacity.pipelines - 1
+    n_launched = np.minimum(np.arange(len(passes)) + 1 + lead, len(passes))
+    collect_ends = np.cumsum([1 + len(each.weights) for each in passes])
+    collect_ends += asm.address + n_launched * (GROUP_HEADER_WORDS - 1)
+    for turn in range(len(passes) + lead):
+        if turn < len(passes):
+            settings, fields, words = passes[turn]
+            asm.run(Op.LAUNCH, settings, target=collect_ends[turn] - len(words), **fields)
+        if turn >= lead:
+            _, fields, words = passes[turn - lead]
+            asm.instruction(Op.COLLECT, target=collect_ends[turn - lead], **fields)
+            asm.data(words)
 
 
 def _check_limits(group: Group, wire: WireFormat, capacity: Capacity) -> None:
@@ -84,8 +103,8 @@ def _settings(group: Group, wire: WireFormat, stages: int) -> tuple[np.ndarray, 
     spare = (0, LANES - group.n_channels)
     rules, steps = np.pad(group.rules, spare), np.pad(group.steps, spare, constant_values=1)
     fields = {
-        "thresholds_low": join(group.thresholds[:3], LEVEL_BITS),
-        "thresholds_high": group.thresholds[3],
+        "thresholds_low": join(~group.thresholds[:3], LEVEL_BITS),
+        "thresholds_high": ~group.thresholds[3],
         "taps": join(np.pad(group.taps, (0, n_taps - len(group.taps)))[::-1], 4),
         "n_taps": countdown(n_taps),
         "is_bit": is_bit,
@@ -109,11 +128,11 @@ def _settings(group: Group, wire: WireFormat, stages: int) -> tuple[np.ndarray, 
         to_words(layout, **{name: fields[name] for name in layout})
         for layout in (*GROUP_SETTINGS, GROUP_START)
     ]
-    clocks = (group.length + reach * (1 + is_ring)) * n_taps + _GROUP_CLOCKS
+    clocks = (group.length + reach * (1 + is_ring)) * n_taps
     return np.concatenate(words), clocks
 
 
-def _passes(
+def _weighings(
     group: Group, weights: np.ndarray, bits: int
 ) -> list[tuple[dict[str, int], np.ndarray]]:
     """Instruction fields and weight words for each time that the group has to run.

@@ -31,8 +31,11 @@ class Op(IntEnum):
     """Evaluate each CELL word, and add its pattern to the lanes if it fires."""
     SUM = 4
     """Move the lanes into the scores, and clear them."""
-    GROUP = 5
-    """Run a reservoir group from its GROUP words and the weights behind them; go to `target`."""
+    LAUNCH = 5
+    """Start a reservoir group from its GROUP words. Its weights lie at `target`."""
+    COLLECT = 6
+    """Add a launched group's features, times the weights that follow, to the scores; then go to
+    `target`."""
 
 
 def countdown(count: int) -> int:
@@ -47,7 +50,7 @@ INSTRUCTION = {
     # CELLS
     "store": 1,  # keep the cells as nodes, from `target` up
     "resets": 1,  # read source `a` as 0 in a sample that starts afresh
-    # SUM and GROUP: lane k times `factor` is added to the score of class `first_class` + k ...
+    # SUM and COLLECT: lane k times `factor` is added to the score of class `first_class` + k ...
     "first_class": CLASS_BITS,
     "classes": CLASS_BITS + 1,  # countdown
     "factor": 5,
@@ -55,6 +58,8 @@ INSTRUCTION = {
     "starts": 1,  # ... or to the next OFFSET word in place of that score,
     "weighs": 1,  # ... or each lane, times the next bytes, is added to every class.
     "last_lane": 4,
+    # LAUNCH, which also takes `weighs` and `last_lane`, and COLLECT
+    "pipeline": 3,
 }
 OFFSET = {"offset": 32}
 JACCARD_OFFSET = {"hits": 16, "pattern_weight": 16}
@@ -75,7 +80,8 @@ GROUP_SETTINGS = (
         "window_height": 5,
     },
 )
-"""Held in registers while a group runs. The first tap lies highest. Sizes are countdowns."""
+"""Held in registers while a group runs. Sizes are countdowns, the first tap lies highest, and
+thresholds are inverted, so that adding one compares with it."""
 GROUP_START = {
     "address": SAMPLE_ADDRESS_BITS,  # a ring starts early, to lead in
     "first_lap": LENGTH_BITS,  # countdown

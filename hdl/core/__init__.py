@@ -1,7 +1,7 @@
 """The loadable core: a program in memory drives two engines, which share one readout.
 
 sample -> value reader -> network engine ---> lanes -> scores -> reporter -> result
-                       -> reservoir engine ->
+                       -> pipelines -> collector ->
 """
 
 from collections.abc import Sequence
@@ -10,15 +10,16 @@ from typing import Any
 from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
 
-from cellfab.capacity import Capacity
+from cellfab.capacity import MAX_LENGTH, Capacity
+from cellfab.hdl.core.collector import Collector
 from cellfab.hdl.core.encoder import ValueReader
 from cellfab.hdl.core.lanes import Lanes
 from cellfab.hdl.core.network import NetworkEngine
+from cellfab.hdl.core.pipeline import Pipeline
 from cellfab.hdl.core.reporter import Reporter
-from cellfab.hdl.core.reservoir import ReservoirEngine
 from cellfab.hdl.core.scores import Scores
 from cellfab.hdl.core.sequencer import Sequencer
-from cellfab.hdl.logic import delayed, fields, register
+from cellfab.hdl.logic import delayed, fields, register, select
 from cellfab.hdl.ports import Core
 from cellfab.program.words import ADDRESS_BITS, INPUT
 
@@ -66,7 +67,7 @@ class LoadableCore(Core):
             lanes.clear.eq(delayed(m, scores.drained | sequencer.start)),
             lanes.index.eq(scores.lane),
             scores.instruction.eq(instruction),
-            scores.new_instruction.eq(begins.sum | begins.group),
+            scores.new_instruction.eq(begins.sum | begins.collect),
             scores.word.eq(word),
             scores.drain.eq(delayed(m, begins.sum)),
             scores.lane_value.eq(lanes.value),
@@ -74,26 +75,7 @@ class LoadableCore(Core):
         ]
 
         if self.capacity.stages:
-            m.submodules.reservoir = reservoir = ReservoirEngine(stages=self.capacity.stages)
-            collector, encoder = reservoir.collector, reservoir.encoder
-            wiring.connect(m, collector.seek, sequencer.seek)
-            m.d.comb += [
-                reservoir.begin.eq(begins.group),
-                reservoir.instruction.eq(instruction),
-                reservoir.word.eq(word),
-                reservoir.address.eq(sequencer.address),
-                encoder.value.eq(reader.value),
-                collector.drained.eq(scores.drained),
-                lanes.weights.valid.eq(collector.weights_arrive),
-                lanes.weights.payload.eq(word),
-            ]
-            with m.If(sequencer.running.group):
-                m.d.comb += [
-                    reader.request.eq(encoder.request),
-                    lanes.votes.eq(Mux(collector.votes.valid, collector.votes.payload, 0)),
-                    scores.drain.eq(collector.drain),
-                    sequencer.finish.eq(collector.finished),
-                ]
+            self._add_reservoir(m, sequencer, reader, lanes, scores)
 
         fired, working = register(ADDRESS_BITS), Signal()
         handed_over = delayed(m, reporter.i.valid & reporter.i.ready)
@@ -109,3 +91,47 @@ class LoadableCore(Core):
             fired.eq(Mux(sequencer.start, 0, fired + network.counts)),
         ]
         return m
+
+    def _add_reservoir(
+        self, m: Module, sequencer: Sequencer, reader: ValueReader, lanes: Lanes, scores: Scores
+    ) -> None:
+        instruction, n_pipelines = sequencer.instruction, self.capacity.pipelines
+        chosen = instruction.pipeline[: (n_pipelines - 1).bit_length()]
+        m.submodules.collector = collector = Collector()
+        wiring.connect(m, collector.seek, sequencer.seek)
+        readers = [reader]
+        for port in self.more_samples:
+            m.submodules += (own_reader := ValueReader())
+            wiring.connect(m, wiring.flipped(port), own_reader.sample)
+            readers.append(own_reader)
+
+        # A pipeline that waits for its turn with the collector needs room for a whole row.
+        depth = 256 if n_pipelines == 1 else MAX_LENGTH
+        pipelines = [Pipeline(stages=self.capacity.stages, queue_depth=depth) for _ in readers]
+        for index, (pipeline, its_reader) in enumerate(zip(pipelines, readers, strict=True)):
+            m.submodules[f"pipeline{index}"] = pipeline
+            m.d.comb += [
+                pipeline.begin.eq(sequencer.begins.launch & (chosen == index)),
+                pipeline.instruction.eq(instruction),
+                pipeline.word.eq(sequencer.word),
+                pipeline.value.eq(its_reader.value),
+                pipeline.o.ready.eq(collector.i.ready & (chosen == index)),
+            ]
+            with m.If(~sequencer.running.inputs):
+                m.d.comb += its_reader.request.eq(pipeline.request)
+
+        m.d.comb += [
+            collector.i.valid.eq(select(chosen, [each.o.valid for each in pipelines])),
+            collector.i.payload.eq(select(chosen, [each.o.payload for each in pipelines])),
+            collector.begin.eq(sequencer.begins.collect),
+            collector.counting.eq(instruction.weighs),
+            collector.drained.eq(scores.drained),
+            lanes.weights.valid.eq(collector.weights_arrive),
+            lanes.weights.payload.eq(sequencer.word),
+        ]
+        with m.If(sequencer.running.collect):
+            m.d.comb += [
+                lanes.votes.eq(Mux(collector.votes.valid, collector.votes.payload, 0)),
+                scores.drain.eq(collector.drain),
+                sequencer.finish.eq(collector.finished),
+            ]

@@ -75,7 +75,7 @@ class PlaneEncoder(Component):
         ]
 
         # The countdown runs to -1, so it is one less than the place of its tap.
-        place = delayed(m, (taps.value + 1)[:4], VALUE_LATENCY)
+        place = delayed(m, (delayed(m, taps.value[:4]) + 1)[:4], VALUE_LATENCY - 1)
         tap = delayed(m, select(place, [settings.taps.word_select(k, 4) for k in range(MAX_TAPS)]))
         product = delayed(m, delayed(m, tap.as_signed()) * delayed(m, self.value))
         adds, completes, outside = delayed(m, Cat(self.run, taps.last, past_end), VALUE_LATENCY + 3)
@@ -88,8 +88,10 @@ class PlaneEncoder(Component):
         with m.If(adds):
             m.d.sync += level.eq(Mux(is_whole, 0, level) + product)
 
-        thresholds = Cat(settings.thresholds_low, settings.thresholds_high)
-        above = [level > thresholds.word_select(k, LEVEL_BITS).as_signed() for k in range(N_PLANES)]
+        inverted = Cat(settings.thresholds_low, settings.thresholds_high)
+        above = [
+            ~(level + inverted.word_select(k, LEVEL_BITS).as_signed())[-1] for k in range(N_PLANES)
+        ]
         outside = delayed(m, outside)
         m.d.comb += [
             self.o.valid.eq(delayed(m, adds & completes, 2)),

@@ -8,7 +8,16 @@ from amaranth.lib.wiring import In, Out
 from cellfab.capacity import LANES
 from cellfab.hdl.component import Component
 from cellfab.hdl.core.encoder import VALUE_LATENCY
-from cellfab.hdl.logic import apply_rule, block_ram, delayed, fields, pulses, register, struct
+from cellfab.hdl.logic import (
+    above,
+    apply_rule,
+    block_ram,
+    delayed,
+    fields,
+    pulses,
+    register,
+    struct,
+)
 from cellfab.program.words import CELL, INPUT, INSTRUCTION, NODE_BITS
 
 _CELL_LATENCY = 3
@@ -63,7 +72,7 @@ class NetworkEngine(Component):
         assert struct(INPUT)["threshold"] == struct(CELL)["pattern"]
         assert VALUE_LATENCY == _CELL_LATENCY
         pattern = delayed(m, cell.pattern, _CELL_LATENCY)
-        above = delayed(m, self.value > pattern.as_signed())
+        exceeds = delayed(m, above(self.value, pattern.as_signed()))
         encoded = delayed(m, self.is_input, VALUE_LATENCY + 1)
         m.d.sync += node.eq(fires)
 
@@ -71,7 +80,7 @@ class NetworkEngine(Component):
         writes = delayed(m, stores[_CELL_LATENCY - 1] | delayed(m, self.is_input, VALUE_LATENCY))
         m.d.comb += [
             write.addr.eq(writing),
-            write.data.eq(Mux(encoded, above, node)),
+            write.data.eq(Mux(encoded, exceeds, node)),
             write.en.eq(writes),
         ]
         for pointer, moves in ((reading, self.is_cell), (writing, writes)):

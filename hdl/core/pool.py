@@ -26,14 +26,18 @@ class Pool(Component):
     instruction: Any = In(struct(INSTRUCTION))
     settings: Any = In(SETTINGS)
     start: Any = In(pulses(START))
-    first_weights: Any = In(ADDRESS_BITS)
     i: Any = In(pulses(LANES))
     o: Any = Out(pulses(POOLED))
     running: Any = Out(1)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        settings, counting = self.settings, self.instruction.weighs
+        settings, counting, last_lane = self.settings, register(), register(4)
+        with m.If(self.start.valid):
+            m.d.sync += [
+                counting.eq(self.instruction.weighs),
+                last_lane.eq(self.instruction.last_lane),
+            ]
         across, down = Countdown(len(settings.window_width)), Countdown(len(settings.window_height))
         column, line = Countdown(len(settings.width)), Countdown(len(self.start.payload.lines))
         window, top_line = register(range(MAX_WINDOWS_ACROSS)), register()
@@ -80,9 +84,9 @@ class Pool(Component):
         complete, drain, last = delayed(m, flags, 2)
         weights, passed = register(ADDRESS_BITS), delayed(m, complete)
         with m.If(self.start.valid):
-            m.d.sync += weights.eq(self.first_weights)
-        with m.Elif(passed):
-            m.d.sync += weights.eq(weights + self.instruction.last_lane + 1)
+            m.d.sync += weights.eq(self.instruction.target)
+        with m.Elif(passed):  # The extra low bit is a carry in: this adds `last_lane + 1`.
+            m.d.sync += weights.eq((Cat(1, weights) + Cat(1, last_lane))[1:])
         valid = Signal()
         m.d.sync += valid.eq(complete & (drain | pooled.any()))
         m.d.comb += [

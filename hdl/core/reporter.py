@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from cellfab.hdl.component import Component
 from cellfab.hdl.core.scores import SCORE_PORT
-from cellfab.hdl.logic import delayed, register, select, struct
+from cellfab.hdl.logic import above, delayed, register, select, struct
 from cellfab.hdl.ports import FRAME_BYTE
 from cellfab.program.words import ADDRESS_BITS, CLASS_BITS
 from cellfab.protocol import DESCRIPTOR
@@ -87,15 +87,15 @@ class Reporter(Component):
             return delayed(m, delayed(m, a) * delayed(m, b))
 
         ours, theirs = product(low, leader_high), product(leader_low, high)
-        by_ratio = _above(m, ours[:16], ours[16:30], theirs[:16], theirs[16:30])
-        by_score = _above(m, low, high.as_signed(), leader_low, leader_high.as_signed())
+        by_ratio = _wide_above(m, ours[:16], ours[16:30], theirs[:16], theirs[16:30])
+        by_score = _wide_above(m, low, high.as_signed(), leader_low, leader_high.as_signed())
         return Mux(jaccard, by_ratio, by_score)
 
 
-def _above(m: Module, low: Value, high: Value, rival_low: Value, rival_high: Value) -> Value:
+def _wide_above(m: Module, low: Value, high: Value, rival_low: Value, rival_high: Value) -> Value:
     """A wide comparison of steady values, with a register in the middle of its carry chain."""
-    low_above = delayed(m, low > rival_low)
+    low_above = delayed(m, above(low, rival_low))
     ours, theirs = Cat(low_above, high), Cat(0, rival_high)
     if high.shape().signed:
         ours, theirs = ours.as_signed(), theirs.as_signed()
-    return delayed(m, ours > theirs)
+    return delayed(m, above(ours, theirs))

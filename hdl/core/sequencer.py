@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from amaranth import Cat, Module, Signal
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
@@ -23,8 +23,8 @@ class Sequencer(Component):
     """`word` is the memory at `address`, WORD_LATENCY clocks later.
 
     A pulse on `start` runs the program. Each instruction is held on `instruction` and its bit of
-    `running`, and announced by its bit of `begins`. INPUTS, CELLS and GROUP then get their words,
-    marked by their bit of `streams`. SUM and GROUP move `address`, and pulse `finish`.
+    `running`, and announced by its bit of `begins`. INPUTS, CELLS and LAUNCH then get their words,
+    marked by their bit of `streams`. SUM and COLLECT move `address`, and pulse `finish`.
     """
 
     rewind: Any = In(1)
@@ -60,22 +60,20 @@ class Sequencer(Component):
         m.d.comb += [self.instruction.eq(instruction), self.running.eq(op)]
         with m.If(arrives):
             m.d.sync += [instruction.eq(arriving), op.eq(decoded), words.load(arriving.words)]
-            m.d.sync += streaming.eq(arriving.op.matches(Op.INPUTS, Op.CELLS, Op.GROUP))
+            m.d.sync += streaming.eq(arriving.op.matches(Op.INPUTS, Op.CELLS, Op.LAUNCH))
         with m.Elif(streaming):
             m.d.sync += [words.step(), streaming.eq(~words.last)]
         marks = delayed(m, streaming, WORD_LATENCY - 1)
         m.d.sync += self.streams.eq(op.as_value() & marks.replicate(len(Op)))
 
-        laps = Signal(ADDRESS_BITS)
+        laps = register(ADDRESS_BITS)
         lap_ends, again = delayed(m, self.begins.loop), delayed(m, laps != words.value[:-1])
-        with m.If(self.start | lap_ends & ~again):
-            m.d.sync += laps.eq(0)
-        with m.Elif(lap_ends):
-            m.d.sync += laps.eq(laps + 1)
+        with m.If(delayed(m, self.start | lap_ends)):
+            m.d.sync += laps.eq(Mux(jump, laps + 1, 0))
 
-        streamed = delayed(m, streaming & words.last & ~op.group, _ENGINE_TAIL - 1)
+        streamed = delayed(m, streaming & words.last, _ENGINE_TAIL - 1)
         m.d.sync += [
-            jump.eq(lap_ends & again | self.finish & op.group),
+            jump.eq(lap_ends & again | self.finish & op.collect),
             fetch.eq(self.start | streamed | jump | lap_ends & ~again | self.finish & op.sum),
         ]
         with m.If(self.rewind | self.start):

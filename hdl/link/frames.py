@@ -59,7 +59,7 @@ class FrameReceiver(Component):
         decoded, is_data = delayed(m, arrived), Signal()
         m.d.sync += is_data.eq(decoded & ~is_flag & ~is_escape & ~is_full)
 
-        intact = delayed(m, crc.match_detected & ~in_header & ~escaped)
+        intact = delayed(m, delayed(m, crc.match_detected) & ~in_header & ~escaped)
         plain = delayed(m, byte ^ Mux(escaped, ESCAPE_XOR, 0))
         m.d.sync += self.dropped.eq(decoded & Mux(is_flag, ~intact, ~is_escape & is_full))
         m.d.sync += restart.eq(self.dropped | self.o.valid & self.o.ready)

@@ -1,15 +1,14 @@
-"""The reservoir engine: encoder, a stage for each generation, pool and collector."""
+"""A reservoir pipeline: encoder, a stage for each generation, pool and queue."""
 
 from typing import Any
 
-from amaranth import Cat, Module
-from amaranth.lib import wiring
-from amaranth.lib.wiring import In
+from amaranth import Cat, Module, signed
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
 
 from cellfab.capacity import LANES
 from cellfab.hdl.component import Component
-from cellfab.hdl.core.collector import Collector
-from cellfab.hdl.core.encoder import PlaneEncoder
+from cellfab.hdl.core.encoder import VALUE_REQUEST, PlaneEncoder
 from cellfab.hdl.core.pool import POOLED, Pool
 from cellfab.hdl.core.sequencer import WORD_LATENCY
 from cellfab.hdl.core.settings import GroupSettings
@@ -17,51 +16,48 @@ from cellfab.hdl.core.stage import Stage
 from cellfab.hdl.fifo import Fifo
 from cellfab.hdl.logic import delayed, struct
 from cellfab.model.reservoir import N_PLANES
-from cellfab.program.words import ADDRESS_BITS, DISTANCE_BITS, INSTRUCTION, MAX_STAGES
-
-_QUEUE_DEPTH = 256
+from cellfab.program.words import DISTANCE_BITS, INSTRUCTION, MAX_STAGES
 
 
-class ReservoirEngine(Component):
-    """Runs the GROUP instruction that `begin` announces.
+class Pipeline(Component):
+    """Runs the group whose LAUNCH `begin` announces, and queues its pooled features.
 
-    Nothing between encoder and pool can stall: the encoder pauses when the queue behind the pool
-    is half full. `collector` and `encoder` have the ports towards the readout and the sample.
+    Nothing between encoder and pool can stall: the encoder pauses when the queue is half full.
     """
 
     begin: Any = In(1)
     instruction: Any = In(struct(INSTRUCTION))
     word: Any = In(64)
-    address: Any = In(ADDRESS_BITS)
+    request: Any = Out(VALUE_REQUEST)
+    value: Any = In(signed(16))
+    o: Any = Out(stream.Signature(POOLED))
 
-    def __init__(self, *, stages: int) -> None:
+    def __init__(self, *, stages: int, queue_depth: int) -> None:
         if stages not in range(1, MAX_STAGES + 1):
             raise ValueError(f"stages must be in 1..{MAX_STAGES}, got {stages!r}")
-        self._stages = stages
-        self.encoder, self.collector = PlaneEncoder(), Collector()
+        self._stages, self._queue_depth = stages, queue_depth
         super().__init__()
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.registers = registers = GroupSettings()
-        m.submodules.encoder = encoder = self.encoder
+        m.submodules.encoder = encoder = PlaneEncoder()
         m.submodules.pool = pool = Pool()
-        m.submodules.queue = queue = Fifo(POOLED, depth=_QUEUE_DEPTH)
-        m.submodules.collector = collector = self.collector
+        m.submodules.queue = queue = Fifo(POOLED, depth=self._queue_depth)
         settings, start = registers.settings, registers.start
         wiring.connect(m, start, encoder.start)
         wiring.connect(m, start, pool.start)
         wiring.connect(m, pool.o, queue.i)
-        wiring.connect(m, queue.o, collector.i)
+        wiring.connect(m, queue.o, wiring.flipped(self.o))
         m.d.comb += [
             registers.first.eq(delayed(m, self.begin, WORD_LATENCY)),
             registers.word.eq(self.word),
             encoder.settings.eq(settings),
             encoder.run.eq(delayed(m, pool.running & queue.room)),
+            encoder.value.eq(self.value),
+            self.request.eq(encoder.request),
             pool.settings.eq(settings),
             pool.instruction.eq(self.instruction),
-            pool.first_weights.eq(self.address),
-            collector.counting.eq(self.instruction.weighs),
         ]
 
         valid, planes = encoder.o.valid, encoder.o.payload
