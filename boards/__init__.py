@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 
 BOARDS = {
     "icebreaker": ("cellfab.boards.icebreaker:ICEBreaker", Capacity()),
+    "ulx3s": ("cellfab.boards.ulx3s:ULX3S", Capacity(pipelines=4)),
+    "tangnano9k": ("cellfab.boards.tangnano9k:TangNano9K", Capacity(memory_words=2048, nodes=2048)),
 }
 
 

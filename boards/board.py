@@ -3,7 +3,6 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, ClassVar
 
 from amaranth import Cat, ClockDomain, Elaboratable, Module, Signal, Value
@@ -34,6 +33,8 @@ class Board(ABC):
     """What openFPGALoader calls the board."""
     extra: ClassVar[str | None] = None
     """The extra of cellfab that installs the board's tools."""
+    memory_script: ClassVar[str] = ""
+    """Yosys commands that fit the program memory, which has the attribute `program`, to the chip."""
 
     @abstractmethod
     def platform(self) -> Any:
@@ -52,19 +53,9 @@ class Board(ABC):
         common = "--quiet --log placement.log --report report.json --timing-allow-fail"
         return [*common.split(), "--freq", f"{self.clock_hz / 1e6:g}", "--seed", str(seed)]
 
-    def flash_commands(self, bitstream: Path, model: Path | None) -> list[list[list[str]]]:
-        """For each programmer that can do it, the commands that write these files to flash."""
-        return [[["openFPGALoader", "-b", self.programmer_name, "-f", str(bitstream)]]]
-
-    def flash_ports(self, m: Module, platform: Any, pins: Any) -> None:
-        flash = platform.request("spi_flash_1x", dir="-")
-        for port, value in (
-            (flash.cs, pins.select),
-            (flash.clk, pins.clock),
-            (flash.copi, pins.copi),
-        ):
-            drive(m, port, value)
-        m.d.comb += pins.cipo.eq(sense(m, flash.cipo))
+    def programmers(self) -> dict[str, list[str]]:
+        """Programs that can write the flash, the preferred one first, with their options."""
+        return {"openFPGALoader": ["-b", self.programmer_name, "-f"]}
 
 
 def drive(m: Module, port: Any, value: Value) -> None:
@@ -119,5 +110,9 @@ class Design(Elaboratable):
         for led, value in zip(board.leds, Cat(top.ready, top.error, top.winner), strict=False):
             drive(m, platform.request(*led, dir="-"), value)
         if board.boots_models:
-            board.flash_ports(m, platform, top.flash)
+            flash = platform.request("spi_flash_1x", dir="-")
+            drive(m, flash.cs, top.flash.select)
+            drive(m, flash.clk, top.flash.clock)
+            drive(m, flash.copi, top.flash.copi)
+            m.d.comb += top.flash.cipo.eq(sense(m, flash.cipo))
         return m

@@ -45,13 +45,13 @@ def build(board: Board, core: Core | None, directory: Path, *, seed: int = 1) ->
         plan.extract(scratch)
         try:
             for command in board.commands(seed=seed):
-                _run(command, scratch, board)
+                run_tool(command, scratch, board)
         finally:
             for log in scratch.glob("*.log"):
                 log.replace(directory / log.name)
         report = json.loads((scratch / "report.json").read_text())
         fmax_mhz = checked_fmax(report, board.clock_hz)
-        for product in (board.bitstream, "report.json", "top.pcf"):
+        for product in (board.bitstream, "report.json"):
             if (scratch / product).exists():
                 (scratch / product).replace(directory / product)
     usage = {
@@ -76,7 +76,8 @@ def checked_fmax(report: dict[str, Any], clock_hz: int) -> float:
     return fmax_mhz
 
 
-def _run(command: list[str], directory: Path, board: Board) -> None:
+def run_tool(command: list[str], directory: Path, board: Board) -> None:
+    """Run one of a board's tools. Raises OSError with its first complaint."""
     tool = shutil.which(command[0], path=sysconfig.get_path("scripts")) or shutil.which(command[0])
     if tool is None:
         extra = f"[{board.extra}]" if board.extra else ""
@@ -85,4 +86,4 @@ def _run(command: list[str], directory: Path, board: Board) -> None:
     if done.returncode:
         lines = (done.stdout + done.stderr).splitlines() or ["no message"]
         reason = next((line for line in lines if "ERROR" in line), lines[-1])
-        raise OSError(f"{command[0]} failed ({reason}): its log is in {directory.parent}")
+        raise OSError(f"{command[0]} failed ({reason})")

@@ -1,4 +1,6 @@
-"""The requests that load a model, whether they go over the link or into the flash."""
+"""A model on its way to a core: over the link, in the flash, or through a stream port."""
+
+import numpy as np
 
 from cellfab.capacity import Capacity
 from cellfab.model import Model
@@ -27,3 +29,9 @@ def encode_all(requests: list[Request]) -> bytes:
 def flash_image(model: Model, capacity: Capacity) -> bytes:
     """What to write at FLASH_MODEL_ADDRESS for a board to load the model at power-up."""
     return encode_all(load_requests(model, capacity))
+
+
+def core_image(model: Model, capacity: Capacity) -> np.ndarray:
+    """The halfwords that load a core with stream ports: the descriptor, then the program."""
+    program = compile_model(model, capacity).words.astype("<u8").tobytes()
+    return np.frombuffer(WireFormat(model).descriptor + program, "<u2")

@@ -125,6 +125,6 @@ class Channel:
         if payload[:1] != bytes([VERSION]) or len(payload) != size_in_bytes(INFO):
             raise LinkError(
                 f"{self.transport.name} speaks protocol {int.from_bytes(payload[:1])}, and this "
-                f"cellfab speaks {VERSION}: write a new bitstream with cellfab flash"
+                f"cellfab speaks {VERSION}: run cellfab build, then cellfab flash"
             )
         return BoardInfo.from_bytes(payload)

@@ -11,7 +11,7 @@ from cellfab.host.link.transport import LinkError, SerialTransport, Transport, f
 from cellfab.model import Model, Tally
 from cellfab.protocol import BoardInfo
 
-_PROBE_TIMEOUT_S = 0.5
+_PROBE_TIMEOUT_S = 1.0
 
 
 class Device:

@@ -1,0 +1,180 @@
+# amaranth: UnusedElaboratable=no
+"""The commands that concern a board: `push`, `info`, `build`, `flash` and `serve`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from cellfab.host.cli.console import show, show_json, tell
+from cellfab.host.cli.options import Json, ModelFile
+
+BoardName = Annotated[
+    str, Option(metavar="NAME", help="icebreaker, ulx3s, tangnano9k or module:Class.")
+]
+_PORT_HELP = "`sim`, `auto`, a serial port or a pyserial URL."
+
+
+def push(model: ModelFile, port: Annotated[str, Option(help=_PORT_HELP)]) -> None:
+    """Load a model into a board over the UART."""
+    from cellfab import Device, load
+    from cellfab.wire import WireFormat
+
+    estimator = load(model)
+    with Device.open(port) as device:
+        start = device.transport.now()
+        device.push(estimator)
+        seconds = device.transport.now() - start
+    model_id = WireFormat(estimator.model_).model_id
+    show("pushed", f"model {model_id:016x} to {device.transport.name} in {seconds:.3f} s")
+
+
+def info(
+    model: Annotated[Path | None, Argument(metavar="[MODEL]", help="A model file.")] = None,
+    port: Annotated[str | None, Option(help=f"A board to ask: {_PORT_HELP}")] = None,
+    board: BoardName = "icebreaker",
+    as_json: Json = False,
+) -> None:
+    """Describe a model file, a connected board, or both; with neither, what --board holds."""
+    from cellfab import boards
+
+    facts: dict[str, dict[str, Any]] = {}
+    capacity = boards.capacity_of(board)
+    if port is not None:
+        facts["board"], capacity = _board_facts(port)
+    if model is not None:
+        facts["model"] = _model_facts(model, capacity)
+    if port is not None or model is None:
+        facts["capacity"] = asdict(capacity)
+    if as_json:
+        show_json(facts)
+        return
+    for topic, fields in facts.items():
+        show(topic, *(f"{name.replace('_', ' ')}: {value}" for name, value in fields.items()))
+
+
+def _board_facts(port: str) -> tuple[dict[str, Any], Any]:
+    from cellfab import Device
+
+    with Device.open(port) as device:
+        said = device.info()
+    facts = {
+        "port": device.transport.name,
+        "protocol": said.version,
+        "model_id": None if said.model_id is None else f"{said.model_id:016x}",
+        "frozen": said.frozen,
+        "flash": said.flash.name.lower(),
+    }
+    return facts, said.capacity
+
+
+def _model_facts(path: Path, capacity: Any) -> dict[str, Any]:
+    from cellfab import load
+    from cellfab.program import compile_model
+    from cellfab.wire import WireFormat
+
+    estimator = load(path)
+    model = estimator.model_
+    wire = WireFormat(model)
+    facts = {
+        "estimator": " ".join(repr(estimator).split()),
+        "model_id": f"{wire.model_id:016x}",
+        "classes": estimator.classes_.tolist() if hasattr(estimator, "classes_") else None,
+        "features": model.circuit.n_features,
+        "sample_bytes": wire.sample_bytes,
+        "host_step": model.front.host_step,
+    }
+    try:
+        program = compile_model(model, capacity)
+    except ValueError as error:
+        return facts | {"fits": False, "why_not": str(error)}
+    return facts | {"fits": True, "memory_words": len(program.words), "clocks": program.clocks}
+
+
+def build(
+    board: BoardName = "icebreaker",
+    model: Annotated[
+        Path | None, Option(help="Freeze this model into the logic, in place of the loadable core.")
+    ] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="A folder; by default, build/BOARD.")
+    ] = None,
+    seed: Annotated[int, Option(min=1, help="The placer's seed.")] = 1,
+) -> None:
+    """Synthesise, place and route a bitstream. Fails if it does not meet timing."""
+    from cellfab import boards, load
+    from cellfab.boards import build as flow
+
+    target, core = boards.get_board(board), None
+    if model is not None:
+        from cellfab.hdl.frozen.core import FrozenCore
+
+        core = FrozenCore(load(model).model_)
+    tell(f"Building for {board}; this takes a minute or more.")
+    print(flow.build(target, core, output or _build_folder(board), seed=seed))
+
+
+def flash(
+    model: Annotated[
+        Path | None, Argument(metavar="[MODEL]", help="A model for the board to load at power-up.")
+    ] = None,
+    board: BoardName = "icebreaker",
+    bitstream: Annotated[
+        Path | None, Option(help="By default the one in build/BOARD, which is built if missing.")
+    ] = None,
+    no_model: Annotated[
+        bool, Option("--no-model", help="Erase the model that the flash holds.")
+    ] = False,
+) -> None:
+    """Write the bitstream, and a model if given, to the board's flash."""
+    from cellfab import boards, load
+    from cellfab.boards.flash import find_programmer, write_flash
+    from cellfab.requests import flash_image
+
+    target = boards.get_board(board)
+    if model and no_model:
+        raise ValueError("give a model or --no-model, not both")
+    if (model or no_model) and not target.boots_models:
+        raise ValueError(f"{board} does not load models from flash: use cellfab push")
+    image = flash_image(load(model).model_, target.capacity) if model else None
+    find_programmer(target)
+    if bitstream is None:
+        bitstream = _build_folder(board) / target.bitstream
+        if not bitstream.exists():
+            build(board)
+    elif not bitstream.is_file():
+        raise ValueError(f"there is no bitstream {bitstream}: make one with cellfab build")
+    write_flash(target, bitstream, b"\xff" * 4096 if no_model else image)
+    show("flashed", *(str(path) for path in (bitstream, model) if path))
+
+
+def serve(
+    model: Annotated[
+        Path | None, Argument(metavar="[MODEL]", help="A model to put in the virtual flash.")
+    ] = None,
+    tcp: Annotated[
+        int | None, Option(min=0, max=65535, help="Listen on this loopback port (0 for any).")
+    ] = None,
+) -> None:
+    """Offer the virtual board on a pseudo-terminal or on loopback, and print its port."""
+    from cellfab import load
+    from cellfab.capacity import Capacity
+    from cellfab.host.link.server import serve_loopback, serve_pty
+    from cellfab.requests import flash_image
+    from cellfab.sim.virtual_board import VirtualBoard, VirtualLink
+
+    image = flash_image(load(model).model_, Capacity()) if model else b""
+    link = VirtualLink(VirtualBoard(flash=image))
+
+    def announce(port: str) -> None:
+        print(port, flush=True)
+
+    if tcp is None:
+        serve_pty(link, announce)
+    else:
+        serve_loopback(link, tcp, announce)
+
+
+def _build_folder(board: str) -> Path:
+    return Path("build", board.rpartition(":")[2].lower())
