@@ -1,0 +1,56 @@
+"""`cellfab predict`."""
+
+import csv
+import re
+import sys
+from typing import Annotated, Any
+
+from typer import Option
+
+from cellfab.host.cli.console import tell
+from cellfab.host.cli.options import Data, Json, ModelFile, Port, file_options, with_options
+
+
+@with_options(reading=file_options)
+def predict(
+    model: ModelFile,
+    data: Data,
+    reading: dict[str, Any],
+    port: Port = None,
+    source: Annotated[
+        bool, Option("--source", help="Add each sample's file and line, as for several files.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Print a CSV of each sample's predicted label and its probability."""
+    from cellfab.host.cli.console import show_json
+    from cellfab.host.data import Options
+    from cellfab.host.workflow.applying import classify, load_classifier, read_for
+
+    classifier = load_classifier(model)
+    samples = read_for(classifier, data, Options(**reading), labelled=False)
+    for note in samples.notes:
+        tell(note)
+    best, probability = classify(classifier, samples, port)
+    spell = (lambda text: text) if as_json else as_cell
+    labels = [spell(label) for label in classifier.classes_.tolist()]
+    columns = {
+        "label": [labels[index] for index in best.tolist()],
+        "probability": probability.round(4).tolist(),
+    }
+    if source or len(samples.files) > 1:
+        files = [spell(file) for file in samples.files]
+        columns["file"] = [files[index] for index in samples.file_of.tolist()]
+        columns["line"] = samples.lines.tolist()
+    if as_json:
+        show_json(columns)
+        return
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(columns)
+    writer.writerows(zip(*columns.values(), strict=True))
+
+
+def as_cell(value: Any) -> Any:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    is_formula = isinstance(value, str) and re.match(r"\s*[-+=@](?![\d.]*$)|\s*[=@]\d", value)
+    return f"'{value}" if is_formula else value

@@ -1,0 +1,38 @@
+"""`cellfab report`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from cellfab.host.cli.console import show, tell
+from cellfab.host.cli.options import Data, ModelFile, check_output, file_options, with_options
+
+
+@with_options(reading=file_options)
+def report(
+    model: ModelFile,
+    data: Data,
+    reading: dict[str, Any],
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="The page; by default, MODEL with .html.")
+    ] = None,
+    ablate: Annotated[
+        bool, Option(help="If the model was trained without --ablate, train an ablation on DATA.")
+    ] = True,
+) -> None:
+    """Write one self-contained web page about a model and how it does on labelled data."""
+    from cellfab.host.data import Options
+    from cellfab.host.files import write_atomically
+    from cellfab.host.report import render_report
+    from cellfab.host.workflow.applying import load_classifier, read_for
+
+    output = output or model.with_suffix(".html")
+    classifier = load_classifier(model)
+    samples = read_for(classifier, data, Options(**reading))
+    check_output(output, [str(model), *samples.files])
+    for note in samples.notes:
+        tell(note)
+    page = render_report(classifier, samples, title=model.name, ablate=ablate)
+    write_atomically(output, page.encode(errors="backslashreplace"))
+    show("report", str(output))

@@ -1,0 +1,57 @@
+"""The estimators' settings, as options of `cellfab train`."""
+
+import ast
+from typing import Annotated, Any, Literal
+
+from typer import Option
+
+
+def setting_options(
+    board: Annotated[str | None, Option(help="Sizes shrink to fit it; icebreaker.")] = None,
+    n_cells: Annotated[int | None, Option("--cells", help="CORPSE: the most cells.")] = None,
+    solver: Annotated[
+        Literal["rewire", "ga"] | None, Option(help="CORPSE: `ga` is the paper's.")
+    ] = None,
+    max_luts: Annotated[int | None, Option(help="CORPSE: LUT4 of the frozen circuit.")] = None,
+    layers: Annotated[int | None, Option(help="CORPSE: layers of cells.")] = None,
+    skip_connections: Annotated[
+        bool | None, Option(help="CORPSE: whether a cell may read any earlier layer.")
+    ] = None,
+    bias: Annotated[bool | None, Option(help="CORPSE: whether to have constant cells.")] = None,
+    patterns: Annotated[
+        Literal["block", "random"] | None, Option(help="CORPSE: the class patterns.")
+    ] = None,
+    similarity: Annotated[
+        Literal["hamming", "jaccard"] | None, Option(help="CORPSE: the similarity measure.")
+    ] = None,
+    coding: Annotated[
+        Literal["thresholds", "bits"] | None, Option(help="CORPSE: what cells read of a column.")
+    ] = None,
+    fitness: Annotated[
+        Literal["count", "margin"] | None, Option(help="CORPSE: the fitness of `ga`.")
+    ] = None,
+    n_channels: Annotated[int | None, Option("--channels", help="Reservoir: channels.")] = None,
+    rule: Annotated[int | None, Option(help="The rule of `ga` or of a flat reservoir.")] = None,
+    shifts: Annotated[
+        int | None, Option(help="Also train on images moved by so many pixels.")
+    ] = None,
+    assignments: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="Any parameter of the estimator."),
+    ] = None,
+) -> dict[str, Any]:
+    """The settings that were given, under the estimators' names."""
+    given = {name: value for name, value in locals().items() if value is not None}
+    return given | dict(map(_assignment, given.pop("assignments", ())))
+
+
+def _assignment(assignment: str) -> tuple[str, Any]:
+    """A value is a Python literal, or else text."""
+    name, equals, text = assignment.partition("=")
+    if not equals:
+        raise ValueError(f"--set takes NAME=VALUE, got {assignment!r}")
+    try:
+        value = ast.literal_eval(text.title() if text in ("true", "false", "none") else text)
+    except (ValueError, SyntaxError):
+        value = text
+    return name.replace("-", "_"), value

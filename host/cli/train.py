@@ -1,0 +1,111 @@
+"""`cellfab train`."""
+
+from dataclasses import asdict, replace
+from itertools import count
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Option
+
+from cellfab.host.cli import summary
+from cellfab.host.cli.console import show, show_json, tell
+from cellfab.host.cli.options import (
+    Data,
+    Json,
+    check_output,
+    file_options,
+    sample_options,
+    with_options,
+)
+from cellfab.host.cli.settings import setting_options
+
+
+@with_options(settings=setting_options, samples=sample_options, reading=file_options)
+def train(
+    data: Data,
+    settings: dict[str, Any],
+    samples: dict[str, Any],
+    reading: dict[str, Any],
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", help="The model file; by default, a new model*.cfab."),
+    ] = None,
+    test: Annotated[
+        list[str] | None, Option(metavar="DATA", help="Measure accuracy on these files.")
+    ] = None,
+    holdout: Annotated[
+        float, Option(min=0, max=0.9, help="With no --test, the share to measure on.")
+    ] = 0.2,
+    model: Annotated[
+        Literal["corpse", "reservoir"] | None,
+        Option(help="By default, CORPSE for tables and the reservoir for series and images."),
+    ] = None,
+    seed: Annotated[int, Option(min=0, max=2**32 - 1, help="The source of all randomness.")] = 0,
+    ablate: Annotated[
+        bool, Option("--ablate", help="Also measure the model without its cells.")
+    ] = False,
+    port: Annotated[
+        str | None, Option(help="Then push to this board and compare scores; `sim` needs none.")
+    ] = None,
+    compare: Annotated[
+        int | None, Option(min=1, help="Samples to compare; by default, 16 to 200.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Train a classifier, measure it and save it; with --port, check it on a board."""
+    from cellfab import save
+    from cellfab.boards import capacity_of
+    from cellfab.host.data import Options, read
+    from cellfab.host.workflow.ablation import ablation
+    from cellfab.host.workflow.on_board import cost_on_board, describe, push_and_compare
+    from cellfab.host.workflow.training import fit_and_measure, new_classifier
+
+    if board := settings.get("board"):
+        capacity_of(board)
+    if samples["kind"] == "flat":
+        samples["kind"], settings["kind"] = None, "flat"
+    training = read(data, Options(**reading, **samples))
+    about = summary.about_data(training)
+    testing = None
+    if test:
+        options = replace(Options(**reading), labels=None)
+        testing = read(test, options, schema=training.schema, classes=list(about["classes"]))
+    output = output or _unused_name()
+    check_output(output, [*training.files, *(testing.files if testing else ())])
+    settings = {"random_state": seed, "verbose": True, **settings}
+    untrained = new_classifier(model, training.schema.kind, settings)
+    if not as_json:
+        summary.show_data(about)
+
+    ablated = ablation(untrained, training, seed=seed) if ablate else None
+    classifier, measured = fit_and_measure(
+        untrained, training, testing, share=holdout, seed=seed, tell=tell
+    )
+    if ablated:
+        classifier.ablation_ = ablated
+    save(classifier, output)
+    cost = cost_on_board(classifier)
+    result = {
+        "data": about,
+        "model": describe(classifier.model_),
+        "accuracy": measured and measured.accuracy,
+        "measurement": measured and asdict(measured),
+        "ablation": ablated,
+        "board": asdict(cost),
+        "output": str(output),
+    }
+    if not as_json:
+        summary.show_result(result)
+    if port is not None:
+        result["compared"] = push_and_compare(classifier, testing or training, port, compare)
+        if not as_json:
+            where = "the virtual board" if port == "sim" else f"the board on {port}"
+            show("checked", f"scores equal on the host and {where}: {result['compared']} samples")
+    if as_json:
+        show_json(result)
+
+
+def _unused_name() -> Path:
+    """A name that loses no earlier model."""
+    names = (Path("model.cfab" if n == 1 else f"model-{n}.cfab") for n in count(1))
+    return next(name for name in names if not name.exists())

@@ -1,0 +1,86 @@
+"""Gathers what the report shows. Labels reach the page only through the escaping template."""
+
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from cellfab.host.data import Dataset
+from cellfab.host.data.labels import distinct_labels
+from cellfab.host.report import pictures
+from cellfab.host.report.network import draw_network
+from cellfab.host.workflow.ablation import ablation
+from cellfab.host.workflow.applying import inputs_for
+from cellfab.host.workflow.on_board import cost_on_board, describe
+from cellfab.host.workflow.scoring import Score, score
+from cellfab.model import Network
+
+_MOST_IN_MATRIX = 64
+_MOST_PICTURES = 6
+_MOST_ABLATED = 5_000
+
+
+def render_report(classifier: Any, data: Dataset, *, title: str, ablate: bool = True) -> str:
+    """The page for a classifier and labelled data.
+
+    A model that holds no ablation gets one trained on `data`, if `ablate` is set.
+    """
+    result = score(classifier, data)
+    is_network = isinstance(classifier.model_.circuit, Network)
+    history = getattr(classifier, "history_", None) or {}
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+    template = (files("cellfab.host.report") / "page.html.jinja").read_text("utf-8")
+    return environment.from_string(template).render(
+        title=title,
+        description=describe(classifier.model_),
+        data=data,
+        score=result,
+        shown=_classes_in_matrix(result),
+        curves={name: pictures.curve(values) for name, values in history.items() if len(values)},
+        network=draw_network(classifier, data.schema) if is_network else None,
+        space_times=[] if is_network else _space_times(classifier, data),
+        cost=cost_on_board(classifier),
+        settings={
+            k: v for k, v in classifier.get_params().items() if v is not None and k != "verbose"
+        },
+        **_ablation(classifier, data, ablate),
+    )
+
+
+def _classes_in_matrix(result: Score) -> list[int]:
+    """All of them or, of too many to read, those in the most errors."""
+    confusion = result.confusion
+    errors = confusion.sum(axis=0) + confusion.sum(axis=1) - 2 * confusion.diagonal()
+    return sorted(np.argsort(-errors, kind="stable")[:_MOST_IN_MATRIX].tolist())
+
+
+def _space_times(classifier: Any, data: Dataset) -> list[tuple[object, str]]:
+    """A label and a picture for the first sample of each of a few classes."""
+    assert data.y is not None
+    labels, codes = distinct_labels(data.y)
+    firsts = np.unique(codes, return_index=True)[1][:_MOST_PICTURES]
+    samples = classifier.samples(inputs_for(classifier, data.take(firsts)))
+    drawn = pictures.space_times(classifier.model_.circuit, samples)
+    return list(zip(labels, drawn, strict=False))
+
+
+def _ablation(classifier: Any, data: Dataset, ablate: bool) -> dict[str, Any]:
+    if stored := getattr(classifier, "ablation_", None):
+        return {"ablation": stored, "ablation_note": "Measured when the model was trained."}
+    if not ablate:
+        return {"ablation": None, "ablation_note": "Not measured: train with --ablate."}
+    assert data.y is not None
+    classes = set(classifier.classes_.tolist())
+    known = np.flatnonzero([label in classes for label in data.y.tolist()])
+    data = data.take(known[:: -(-len(known) // _MOST_ABLATED)])
+    try:
+        measured = ablation(classifier, data, seed=0)
+    except ValueError as error:
+        return {"ablation": None, "ablation_note": f"Not measured: {error}."}
+    note = (
+        f"The model holds no ablation, so its settings were trained afresh on {len(data):,} "
+        "samples of this report's data, less those for validation. "
+        "Train with --ablate to measure it on the training data."
+    )
+    return {"ablation": measured, "ablation_note": note}

@@ -1,0 +1,46 @@
+"""What a model has to beat to be worth a board."""
+
+import numpy as np
+from sklearn.neighbors import KNeighborsClassifier
+
+from cellfab.host.data import Dataset
+from cellfab.host.data.labels import distinct_labels
+from cellfab.model.front_ends import conform
+
+_MOST_PRODUCTS = 2e10
+"""About a second of distances, to which the stored samples are thinned."""
+
+
+def baselines(train: Dataset, test: Dataset) -> dict[str, float]:
+    """Accuracy of the nearest neighbour and of always giving the commonest class."""
+    assert train.y is not None and test.y is not None
+    labels, codes = distinct_labels(np.concatenate([train.y.astype(object), test.y.astype(object)]))
+    known, wanted = codes[: len(train)], codes[len(train) :]
+    count = max(20 * len(labels), int(_MOST_PRODUCTS / len(test) / np.prod(train.schema.shape)))
+    rows = np.random.default_rng(0).permutation(len(train))[: min(count, 50_000)]
+    stored, asked = _dense(train.take(rows)), _dense(test)
+    # Each column of a table has a unit of its own, as has each channel; pixels share one.
+    axes = {"table": (0,), "series": (0, 2), "image": None}[train.schema.kind]
+    values = np.ma.masked_invalid(stored)
+    mean, spread = (f(axis=axes, keepdims=True) for f in (values.mean, values.std))
+    mean, spread = np.ma.filled(mean, 0), np.ma.filled(spread, 0)
+    stored, asked = (
+        np.nan_to_num((X - mean) / np.where(spread > 0, spread, np.inf))
+        .clip(-1e6, 1e6)
+        .reshape(len(X), -1)
+        .astype(np.float32)
+        for X in (stored, asked)
+    )
+    nearest = KNeighborsClassifier(1, algorithm="brute").fit(stored, known[rows])
+    return {
+        "nearest_neighbour": float(np.mean(nearest.predict(asked) == wanted)),
+        "neighbours_stored": len(rows),
+        "commonest_class": float(np.mean(np.bincount(known).argmax() == wanted)),
+    }
+
+
+def _dense(data: Dataset) -> np.ndarray:
+    if data.schema.kind == "series":
+        series = list(data.X) if data.X.dtype == object else data.X
+        return conform(series, data.schema.shape[1], 1, False)
+    return data.X
