@@ -70,7 +70,7 @@ def rule_masks(rule: int) -> tuple[np.uint64, ...]:
     )
 
 
-@njit(cache=True, nogil=True)
+@njit(nogil=True)  # Not cached by itself: its index would name every caller's operand types.
 def apply_rule(masks: Any, left: Any, centre: Any, right: Any) -> Any:
     """64 cells at once: bit `4 * left + 2 * centre + right` of the rule behind `rule_masks`."""
     low = masks[0] ^ (right & (masks[0] ^ masks[1]))

@@ -8,17 +8,12 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from cellfab.boards import capacity_of
-from cellfab.host.corpse import coding, defaults, inference
-from cellfab.host.corpse.encoder import Encoder, Inputs
-from cellfab.host.corpse.ga import evolve_wiring
-from cellfab.host.corpse.prune import prune
-from cellfab.host.corpse.rewire import rewire
+from cellfab.host.corpse import inference, solvers
+from cellfab.host.corpse.encoder import Encoder, Inputs, PackedEncoder
 from cellfab.host.corpse.settings import check_settings
 from cellfab.host.corpse.threads import thread_count
-from cellfab.host.corpse.training_set import TrainingSet
 from cellfab.host.estimator import IntegerClassifier
-from cellfab.host.progress import progress
-from cellfab.model import Comparator, Model, Network, Scaling, Tally
+from cellfab.model import Comparator, Network, Scaling, Tally
 
 
 class CorpseClassifier(IntegerClassifier):
@@ -151,51 +146,35 @@ class CorpseClassifier(IntegerClassifier):
         y = self._learn_classes(y)
 
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31, size=4))
-        n_threads = thread_count(self.n_jobs)
-        scaling = Scaling.fit(X)
-        inputs = coding.choose_inputs(X, y, scaling, given, capacity, rng)
-        data = TrainingSet.encode(
-            X,
-            y,
-            scaling,
-            inputs,
-            image_shape=self.input_shape_,
-            shifts=self.shifts,
-            n_threads=n_threads,
+        request = solvers.Request(given, capacity, rng, thread_count(self.n_jobs), self.verbose)
+        self.model_, self.logit_scale_, self.history_ = solvers.solve(
+            X, y, self.input_shape_, request
         )
-        shape = defaults.Shape(len(data.y), len(inputs.columns), len(self.classes_))
-        if self.solver == "ga":
-            evolution = defaults.evolution(given, shape, capacity, rng)
-            with progress("Evolving", evolution.generations, verbose=self.verbose) as advance:
-                network, self.history_ = evolve_wiring(
-                    data.rows, inputs, data.y, evolution, rng, n_threads=n_threads, advance=advance
-                )
-            comparator = evolution.comparator
-            self.logit_scale_ = 1.0
-        else:
-            plan = defaults.rewire_plan(given, shape, capacity)
-            with progress("Rewiring", plan.sweeps, verbose=self.verbose) as advance:
-                votes, self.history_ = rewire(
-                    data.rows, shape.inputs, data.y, plan, rng, n_threads=n_threads, advance=advance
-                )
-            network, comparator = votes.network(inputs)
-            comparator = Comparator(comparator.patterns, given.get("similarity", "hamming"))
-            self.logit_scale_ = plan.step / 2
-        self.model_ = Model(scaling, prune(network), comparator)
         return self
+
+    def predict_packed(self, octets: Any) -> np.ndarray:
+        """`predict` for a model of 0/1 columns, from `np.packbits(X, axis=1)`."""
+        check_is_fitted(self, "model_")
+        scaling, network, _ = self._parts()
+        if not scaling.is_bit.all():
+            raise ValueError("predict_packed needs a model fitted on 0/1 columns: use predict")
+        octets, width = np.asarray(octets), -(-self.n_features_in_ // 8)
+        if octets.dtype != np.uint8 or octets.shape[1:] != (width,):
+            raise ValueError(
+                f"expected np.packbits(X, axis=1), {width} uint8 to a row, "
+                f"got {octets.dtype} of shape {octets.shape}"
+            )
+        tally = self._run(octets, PackedEncoder(Inputs.of(network)))
+        return self.classes_[self.model_.readout.similarity(tally).argmax(axis=1)]
 
     def _tally(self, X: Any) -> Tally:
         check_is_fitted(self, "model_")
-        scaling, network, comparator = self._parts()
-        encoder = Encoder(scaling, Inputs.of(network))
-        return inference.tally(
-            network,
-            comparator,
-            self._validate(X),
-            encoder,
-            block_rows=encoder.block_rows,
-            n_threads=thread_count(self.n_jobs),
-        )
+        scaling, network, _ = self._parts()
+        return self._run(self._validate(X), Encoder(scaling, Inputs.of(network)))
+
+    def _run(self, rows: np.ndarray, encoder: Encoder | PackedEncoder) -> Tally:
+        _, network, comparator = self._parts()
+        return inference.tally(network, comparator, rows, encoder, thread_count(self.n_jobs))
 
     def _parts(self) -> tuple[Scaling, Network, Comparator]:
         front, circuit, readout = self.model_.front, self.model_.circuit, self.model_.readout

@@ -1,55 +1,77 @@
 """The input bits that a solver may choose from: thresholds on columns, or the columns' own bits."""
 
-from typing import Any
-
 import numpy as np
 
-from cellfab.capacity import Capacity
-from cellfab.host.corpse.encoder import Inputs
+from cellfab.host.bits import slice_samples
+from cellfab.host.corpse.encoder import Encoder, Inputs
 from cellfab.model import THRESHOLD, Scaling
 
-FIT_ROWS = 20_000
-"""Enough rows to place thresholds by."""
+_FIT_ROWS = 16_384
+_BITS_PER_COLUMN = 8
 
 
 def choose_inputs(
     X: np.ndarray,
     y: np.ndarray,
     scaling: Scaling,
-    given: dict[str, Any],
-    capacity: Capacity | None,
     rng: np.random.Generator,
+    *,
+    coding: str,
+    per_column: int,
+    limit: int,
 ) -> Inputs:
-    """Candidate inputs in random order, so that any stretch of them is a fair sample."""
-    rows = rng.permutation(len(X))[:FIT_ROWS]
-    samples = scaling(X[rows])
-    per_column = given.get("n_thresholds", max(1, min(64, 1024 // X.shape[1])))
-    if given["coding"] == "bits":
-        inputs = raw_bits(samples, 8)
+    """Up to `limit` inputs, in random order so that any stretch of them is a fair sample."""
+    rows = np.sort(rng.permutation(len(X))[:_FIT_ROWS])
+    X, y = X[rows], y[rows]
+    if scaling.is_bit.all():
+        columns = np.arange(X.shape[1])
+        inputs = Inputs(columns, np.zeros_like(columns), np.full_like(columns, THRESHOLD))
     else:
-        inputs = thresholds(samples, y[rows], per_column)
+        samples = scaling(X)
+        inputs = raw_bits(samples) if coding == "bits" else thresholds(samples, per_column)
     if not len(inputs.columns):
-        return Inputs(*np.array([[0], [0], [THRESHOLD]]))
+        return Inputs(np.zeros(1, int), np.zeros(1, int), np.full(1, THRESHOLD))
+    if len(inputs.columns) > limit:
+        relevance = _relevance(Encoder(scaling, inputs)(X), y)
+        inputs = inputs.take(np.argsort(-relevance, kind="stable")[:limit])
     return inputs.take(rng.permutation(len(inputs.columns)))
 
 
-def thresholds(samples: np.ndarray, y: np.ndarray, per_column: int) -> Inputs:
-    """Up to `per_column` thresholds for each column of int16 samples."""
+def thresholds(samples: np.ndarray, per_column: int, even: float = 0.25) -> Inputs:
+    """Up to `per_column` thresholds for each column of int16 samples, in the gaps between values.
+
+    They follow the quantiles, but for a share that is spaced evenly and so reaches into the tails.
+    """
+    marks = (np.arange(per_column) + 0.5) / per_column
     cuts = []
-    for column in np.sort(np.ascontiguousarray(samples.T), axis=1).astype(np.int32):
-        low = column[((np.arange(per_column) + 0.5) / per_column * len(column)).astype(int)]
-        low = np.unique(np.minimum(low, column[-1] - 1))
-        low = low[low >= column[0]]
-        above = np.searchsorted(column, low, "right")
-        cuts.append(np.unique((column[above - 1] + column[above]) // 2))
+    for column in np.sort(np.ascontiguousarray(samples.T), axis=1):
+        ends = np.flatnonzero(column[1:] != column[:-1])
+        low, high = column[ends].astype(np.int64), column[ends + 1].astype(np.int64)
+        middles = (low + high - 1) // 2
+        if len(middles) > per_column:
+            # A value that most samples share, such as a blank pixel, takes no more than its share.
+            counts = np.diff(ends, prepend=-1, append=len(column) - 1)
+            counts = np.minimum(counts, (len(column) - counts.max()) / per_column + 1)
+            mass, width = counts[:-1] + counts[1:], high - low
+            weight = (1 - even) * mass / mass.sum() + even * width / width.sum()
+            middles = middles[np.unique(np.searchsorted(weight.cumsum(), marks))]
+        cuts.append(middles)
     columns = np.repeat(np.arange(len(cuts)), list(map(len, cuts)))
-    return Inputs(columns, np.concatenate(cuts).astype(np.int64), np.full(len(columns), THRESHOLD))
+    return Inputs(columns, np.concatenate(cuts), np.full(len(columns), THRESHOLD))
 
 
-def raw_bits(samples: np.ndarray, per_column: int) -> Inputs:
-    """The highest `per_column` bits of each column that vary and are no copy of its sign."""
+def raw_bits(samples: np.ndarray) -> Inputs:
+    """The highest eight bits of each column that vary and are no copy of its sign."""
     varies = np.bitwise_or.reduce(samples ^ samples[0]).view(np.uint16)
     apart = np.bitwise_or.reduce(samples ^ samples >> 15).view(np.uint16) | 0x8000
     useful = (varies & apart)[:, None] >> np.arange(15, -1, -1) & 1
-    columns, from_top = np.nonzero(useful & (useful.cumsum(axis=1) <= per_column))
+    columns, from_top = np.nonzero(useful & (useful.cumsum(axis=1) <= _BITS_PER_COLUMN))
     return Inputs(columns, np.zeros_like(columns), 15 - from_top)
+
+
+def _relevance(nodes: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The variance of each bit-sliced input that the classes explain."""
+    classes = slice_samples(y[:, None] == np.unique(y), nodes.shape[1])
+    sizes = np.bitwise_count(classes).sum(axis=1)
+    ones = np.column_stack([np.bitwise_count(nodes & members).sum(axis=1) for members in classes])
+    return (ones**2 / sizes).sum(axis=1) - ones.sum(axis=1) ** 2 / len(y)

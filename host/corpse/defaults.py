@@ -6,37 +6,76 @@ import numpy as np
 
 from cellfab.capacity import Capacity
 from cellfab.host.corpse.ga import BIAS_RULES, Evolution
-from cellfab.host.corpse.rewire import Plan
+from cellfab.host.corpse.rewire import CLASSES_FOR_TEAMS, Plan
 from cellfab.model import Comparator
+
+_WIDE = 128
+"""From so many columns on, each gets few thresholds, and pools are worth their cells."""
+_POOL_SHARE = 0.22
+_MAX_CELLS = 7168
 
 
 class Shape(NamedTuple):
     samples: int
     """Shifted copies included."""
+    columns: int
     inputs: int
     classes: int
 
 
-def rewire_plan(given: dict[str, Any], shape: Shape, capacity: Capacity | None) -> Plan:
-    """`given` holds the estimator's settings that are not None."""
-    wide = shape.inputs > 600 and shape.samples > 20000
-    cells_per_vote = (3 ** given["layers"] - 1) // 2 if "layers" in given else 2 if wide else 4
+def thresholds_per_column(given: dict[str, Any], n_columns: int) -> int:
+    """Here and below, `given` holds the estimator's settings that are not None."""
+    total = 256 if given["solver"] == "ga" else 1024
+    return given.get("n_thresholds", int(np.clip(total // n_columns, 2, 128)))
+
+
+def input_limit(given: dict[str, Any], n_columns: int, capacity: Capacity | None) -> int:
+    """How many inputs a solver may choose from; on a board they take the place of cells."""
+    limit = given["n_thresholds"] * n_columns if "n_thresholds" in given else 4096
+    if capacity and 0 < (room := capacity.nodes - given.get("n_cells", capacity.nodes // 2)):
+        return limit if "n_thresholds" in given else min(limit, room)
+    return limit
+
+
+def cell_budget(given: dict[str, Any], shape: Shape, capacity: Capacity | None) -> int:
+    """The cells for `rewire`: more for more samples and classes."""
+    wanted = min(max(24 * (shape.samples * shape.classes) ** 0.5, 1536), _MAX_CELLS)
+    wanted = max(int(wanted), 32 * shape.classes)
+    room = capacity.nodes - shape.inputs if capacity else wanted
+    return given.get("n_cells", min(wanted, max(room, 1024)))
+
+
+def pool_limit(given: dict[str, Any], shape: Shape, n_cells: int) -> int:
+    """Pools add a layer, so a stated number of layers rules them out."""
+    if shape.columns < _WIDE or "layers" in given or n_cells < 32 * shape.classes:
+        return 0
+    return int(_POOL_SHARE * n_cells)
+
+
+def rewire_plan(given: dict[str, Any], shape: Shape, n_cells: int) -> Plan:
+    wide, small = shape.columns >= _WIDE and shape.samples >= 10_000, shape.samples < 1000
+    cells_per_vote = 2 if wide and n_cells < 3000 else 3 if small else 4
+    cells_per_vote = int(np.clip(n_cells // (8 * shape.classes), 1, cells_per_vote))
+    if "layers" in given:
+        cells_per_vote = (3 ** given["layers"] - 1) // 2
     cells_per_vote = given.get("cells_per_vote", cells_per_vote)
-    n_cells = given.get("n_cells", 2000)
     votes = n_cells // (cells_per_vote * shape.classes)
     if votes < 1:
         raise ValueError(
             f"n_cells={n_cells} is too few for {shape.classes} classes: "
             f"raise it to {cells_per_vote * shape.classes} or more"
         )
+    committees = 2 if shape.classes < CLASSES_FOR_TEAMS and votes >= 100 else 1
     return Plan(
         votes=votes,
         cells_per_vote=cells_per_vote,
-        step=given.get("step", min(1, 3 / votes**0.5)),
-        margin=given.get("margin", 2),
-        sweeps=given.get("sweeps", 10 if wide else 3),
-        batch=given.get("batch_size", min(3000, max(100, shape.samples // 10))),
-        offered=1 if wide else 0.25,
+        committees=committees,
+        step=given.get("step", (4 if wide else 1.5 if small else 3) / (votes / committees) ** 0.5),
+        margin=given.get("margin", 4 if wide or small else 2),
+        sweeps=given.get("sweeps", 12 if wide else 2 if small else 4),
+        batch=given.get("batch_size", 5000 if wide else int(np.clip(shape.samples / 4, 200, 2000))),
+        offered=1 if wide else 0.02 if small else 0.1,
+        moves=1 if wide or small else 2,
     )
 
 

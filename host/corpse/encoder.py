@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cellfab.host.bits import slice_samples
+from cellfab.host.bits import slice_samples, transpose
 from cellfab.host.corpse.vectors import BITS, LANES, WORDS, above, kernel, load, signs
 from cellfab.model import THRESHOLD, Network, Scaling
 from cellfab.model.scaling import Kind
@@ -80,6 +80,20 @@ class Encoder:
         if X.dtype.kind == "f" and (missing := np.isnan(X)).any():
             return np.where(missing, self._fill, X > 0.5)
         return X > (0.5 if X.dtype.kind == "f" else 0)
+
+
+class PackedEncoder:
+    """The same for rows of bits as `np.packbits` leaves them, first column in the highest bit."""
+
+    block_rows = 16 * BITS
+
+    def __init__(self, inputs: Inputs) -> None:
+        self._inputs = inputs._replace(columns=inputs.columns ^ 7)
+
+    def __call__(self, octets: np.ndarray) -> np.ndarray:
+        words = np.zeros((len(octets), -(-octets.shape[1] // 8)), np.uint64)
+        words.view(np.uint8)[:, : octets.shape[1]] = octets
+        return self._inputs.on_bits(transpose(words, WORDS))
 
 
 @kernel

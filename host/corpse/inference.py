@@ -1,9 +1,8 @@
 """A network's tally, bit-sliced."""
 
-from collections.abc import Callable
-
 import numpy as np
 
+from cellfab.host.corpse.encoder import Encoder, PackedEncoder
 from cellfab.host.corpse.sliced import MAX_ROWS, count_rows, place, run_cells
 from cellfab.host.corpse.threads import side_by_side
 from cellfab.host.corpse.vectors import BITS, WORDS, kernel, load, store
@@ -22,12 +21,10 @@ def tally(
     network: Network,
     comparator: Comparator,
     rows: np.ndarray,
-    encode: Callable[[np.ndarray], np.ndarray],
-    *,
-    block_rows: int,
+    encoder: Encoder | PackedEncoder,
     n_threads: int,
 ) -> Tally:
-    """The golden model's tally; `encode` turns a block of rows into bit-sliced input nodes."""
+    """The golden model's tally of the rows that the encoder takes."""
     lists = pattern_lists(comparator.patterns, network.outputs)
     scores = np.empty((len(rows), comparator.shape[0]), np.int64)
     fired = np.empty(len(rows), np.int64)
@@ -35,14 +32,14 @@ def tally(
     base = -hamming * comparator.pattern_weights
 
     def run(start: int) -> None:
-        block = slice(start, start + block_rows)
+        block = slice(start, start + encoder.block_rows)
         scratch = np.zeros((network.n_nodes, _TILE_WORDS), np.uint64), np.empty(BITS, np.int16)
         scores[block], fired[block] = base, 0
-        inputs = encode(rows[block])
+        inputs = encoder(rows[block])
         cells = network.sources, network.rules
         _add_hits(inputs, *cells, *lists, 1 + hamming, *scratch, scores[block], fired[block])
 
-    starts = range(0, len(rows), block_rows)
+    starts = range(0, len(rows), encoder.block_rows)
     with side_by_side(min(n_threads, len(starts) // 2)) as mapper:
         mapper(run, starts)
     return Tally(scores, fired)

@@ -1,9 +1,12 @@
-"""The rewiring solver: coordinate descent over votes, on softmax cross-entropy."""
+"""The rewiring solver: coordinate descent over votes, on softmax cross-entropy.
+
+The plan alone says what may run side by side, so the number of threads never changes a model.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any
+from itertools import pairwise, zip_longest
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +17,11 @@ from cellfab.host.corpse.threads import side_by_side
 from cellfab.host.corpse.vectors import BITS, WORDS
 from cellfab.host.corpse.votes import Votes
 
-_TEAMS = 2
-"""Shares of the classes that are improved at once. Fixed, so that threads never change a model."""
+CLASSES_FOR_TEAMS = 6
+"""With fewer classes, two teams mend the same mistakes at once, and overshoot."""
+_RUN_LOGITS = 2.5
+_KEEP = 0.4
+"""The share of a batch's slots that a visit draws, which leaves room for gradients to grow."""
 _MAX_SLOTS = 2**15 - BITS
 _MAX_LOGIT = 60
 _HISTORY_ROWS = 10_000
@@ -43,12 +49,19 @@ class Plan:
     """The share of the inputs that a pin may choose from at a visit."""
     moves: int = 2
     """Pins of a cell that one visit may move."""
-    run: float = 2.5
-    """Votes of a class that share a batch."""
-    keep: float = 0.4
-    teams: int = 0
+    run: int | None = None
+    """Votes of a class that share a batch. By default, as many as are worth 2.5 logits."""
+    teams: int | None = None
+    """Shares of the classes that are improved at once. By default 2, or 1 for few classes."""
+    committees: int = 1
+    """Shares of the votes that are trained apart from each other, and so at once."""
     input_cost: float | np.ndarray = 0.0
     """Price of each input as a share of the batch, divided among the pins that read it."""
+
+    @property
+    def logit_scale(self) -> float:
+        """Logits for each unit of Hamming similarity, of which a vote moves two."""
+        return self.step / 2 / self.committees
 
 
 def rewire(
@@ -67,65 +80,90 @@ def rewire(
     Also returns the loss and accuracy on the training samples after each sweep.
     """
     n_classes = int(y.max()) + 1
-    leads = np.arange(-(reach := min(4 * plan.votes, int(2 * _MAX_LOGIT / plan.step))), reach + 1)
-    problem = Problem(
-        rows=rows,
-        columns=transpose(rows, WORDS),
-        y=y.astype(np.uint32),
-        odds_of_lead=np.exp(leads * plan.step / 2 + plan.margin),
-        step=float(plan.step),
-        dice=rng.random(_slots(plan.batch, plan) + N_DICE, np.float32),
-    )
-    shape = n_classes, plan.votes, plan.cells_per_vote, plan.fan_in
+    problem = _problem(rows, y, plan, rng)
+    spans = list(pairwise(_split(0, plan.votes, plan.committees)))
     if start is None:
+        shape = n_classes, plan.votes, plan.cells_per_vote, plan.fan_in
         votes = Votes.at_random(shape, n_inputs, rng)
-        scores = np.zeros((n_classes, len(y)), np.int32)
+        scores = np.zeros((len(spans), n_classes, len(y)), np.int32)
     else:
         votes = Votes(*(np.array(field, np.int64) for field in start))
-        scores = half_votes(votes, problem.columns)[:, : len(y)].copy()
-    history: dict[str, list[float]] = {"loss": [], "accuracy": []}
+        parts = (Votes(*(field[:, first:stop] for field in votes)) for first, stop in spans)
+        scores = np.array([half_votes(part, problem.columns)[:, : len(y)] for part in parts])
 
     n_blocks = rows.shape[1] // WORDS
     searched = int(np.ceil(plan.offered * n_blocks))
     offers = -(rng.random(N_DICE + BITS) < plan.offered * n_blocks / searched).astype(np.int16)
-    prices = np.zeros(n_blocks * BITS, np.int16)
-    run = int(np.clip(plan.run / plan.step, 1, MAX_RUN))
-    teams = plan.teams or (2 if n_classes >= 6 else 1)
+    teams = plan.teams or (2 if n_classes >= CLASSES_FOR_TEAMS else 1)
+    run = int(np.clip(plan.run or _RUN_LOGITS / plan.step, 1, MAX_RUN))
 
-    def improve(job: Any) -> None:
-        bench, search, runs = job
-        bench.scores[:] = scores
-        improve_runs(problem, bench, search, *votes, runs, fresh, plan.moves + fresh, plan.keep)
+    def improve(job: _Job) -> None:
+        job.bench.scores[:] = scores[job.committee]
+        moves = plan.moves + fresh
+        improve_runs(problem, job.bench, job.search, *votes, job.runs, fresh, moves, _KEEP)
 
-    with side_by_side(min(n_threads, teams)) as mapper:
+    history: dict[str, list[float]] = {"loss": [], "accuracy": []}
+    with side_by_side(min(n_threads, teams * len(spans))) as mapper:
         for sweep in range(plan.sweeps):
             fresh = sweep == 0 and start is None
             batch = plan.batch * plan.first_batch ** (1 - (sweep + 1) / plan.sweeps)
-            size = _slots(batch, plan)
-            benches = [
-                Bench.allocate(problem, n_classes, plan.cells_per_vote, size)
-                for _ in range(teams)
-            ]
-            searches = [
-                Search.allocate(
-                    np.empty((size, rows.shape[1]), np.uint64), offers, prices, searched, seed
-                )
-                for seed in rng.integers(2**63, size=teams)
-            ]
-            n_rounds = -(-plan.votes // run)
-            edges = np.arange(n_rounds + 1) * plan.votes // n_rounds
-            prices[:] = _prices(votes, n_inputs, len(prices), plan.input_cost * batch)
-            for first, stop in pairwise(edges):
-                runs = np.full((n_classes, 3), (0, first, stop))
-                runs[:, 0] = rng.permutation(n_classes)
-                shares = [runs[team :: teams].copy() for team in range(teams)]
-                mapper(improve, zip(benches, searches, shares, strict=True))
-                for bench, share in zip(benches, shares, strict=True):
-                    for label in share[:, 0]:
-                        scores[label] = bench.scores[label]
-            _record(history, scores, y, plan.step)
+            prices = _prices(votes, n_inputs, n_blocks * BITS, plan.input_cost * batch)
+            schedules = []
+            for committee, span in enumerate(spans):
+                for rounds in _schedule(span, run, n_classes, teams, rng):
+                    bench = Bench.allocate(problem, n_classes, plan.cells_per_vote, _slots(batch))
+                    batch_rows = np.empty((_slots(batch), rows.shape[1]), np.uint64)
+                    seed = int(rng.integers(2**63))
+                    search = Search.allocate(batch_rows, offers, prices, searched, seed)
+                    schedules.append([_Job(committee, bench, search, runs) for runs in rounds])
+            for turn in zip_longest(*schedules):
+                jobs = [job for job in turn if job]
+                mapper(improve, jobs)
+                for job in jobs:
+                    for label in set(job.runs[:, 0].tolist()):
+                        scores[job.committee, label] = job.bench.scores[label]
+            _record(history, scores, y, plan.logit_scale)
             advance(f"loss {history['loss'][-1]:.4f}")
     return votes, history
+
+
+class _Job(NamedTuple):
+    committee: int
+    bench: Bench
+    search: Search
+    runs: np.ndarray
+
+
+def _problem(rows: np.ndarray, y: np.ndarray, plan: Plan, rng: np.random.Generator) -> Problem:
+    reach = min(2 * plan.votes, int(2 * _MAX_LOGIT / plan.step))
+    return Problem(
+        rows=rows,
+        columns=transpose(rows, WORDS),
+        y=y.astype(np.uint32),
+        odds_of_lead=np.exp(np.arange(-reach, reach + 1) * plan.step / 2 + plan.margin),
+        step=float(plan.step),
+        dice=rng.random(_slots(plan.batch * max(1, plan.first_batch)) + N_DICE, np.float32),
+    )
+
+
+def _split(first: int, stop: int, n_parts: int) -> np.ndarray:
+    return first + np.arange(n_parts + 1) * (stop - first) // n_parts
+
+
+def _schedule(
+    span: tuple[int, int], run: int, n_classes: int, teams: int, rng: np.random.Generator
+) -> list[list[np.ndarray]]:
+    """For each team, the runs (class, first vote, stop) of each round of one sweep.
+
+    Teams see each other's work between rounds only. A lone team needs just one round.
+    """
+    edges = _split(*span, -(-(span[1] - span[0]) // run))
+    runs = np.empty((len(edges) - 1, n_classes, 3), np.int64)
+    runs[..., 0] = rng.random(runs.shape[:2]).argsort(axis=1)
+    runs[..., 1], runs[..., 2] = edges[:-1, None], edges[1:, None]
+    if teams == 1:
+        return [[runs.reshape(-1, 3)]]
+    return [list(runs[:, team::teams].copy()) for team in range(teams)]
 
 
 def half_votes(votes: Votes, columns: np.ndarray) -> np.ndarray:
@@ -138,8 +176,8 @@ def half_votes(votes: Votes, columns: np.ndarray) -> np.ndarray:
     return 2 * fired - votes.rules.shape[1]
 
 
-def _slots(batch: float, plan: Plan) -> int:
-    return min(int(np.ceil(batch / plan.keep / BITS)) * BITS, _MAX_SLOTS)
+def _slots(batch: float) -> int:
+    return min(int(np.ceil(batch / _KEEP / BITS)) * BITS, _MAX_SLOTS)
 
 
 def _prices(votes: Votes, n_inputs: int, padded: int, cost: float | np.ndarray) -> np.ndarray:
@@ -150,9 +188,11 @@ def _prices(votes: Votes, n_inputs: int, padded: int, cost: float | np.ndarray) 
     return prices.reshape(-1, 16, 16).swapaxes(1, 2).ravel()
 
 
-def _record(history: dict[str, list[float]], scores: Any, y: np.ndarray, step: float) -> None:
+def _record(
+    history: dict[str, list[float]], scores: np.ndarray, y: np.ndarray, scale: float
+) -> None:
     rows = slice(None, None, -(-len(y) // _HISTORY_ROWS))
-    logits, labels = scores[:, rows] * np.float32(step / 2), y[rows]
+    logits, labels = scores[..., rows].sum(axis=0, dtype=np.float32) * scale, y[rows]
     logits -= logits.max(axis=0)
     loss = np.log(np.exp(logits).sum(axis=0)) - logits[labels, np.arange(len(labels))]
     history["loss"].append(float(loss.mean()))

@@ -29,7 +29,16 @@ _ONLY_FOR = {
     "ga": ("rule", "fitness", "population", "generations", "mutation_rate"),
     "rewire": ("cells_per_vote", "step", "margin", "sweeps", "batch_size", "max_luts"),
 }
-_SIZED_BY_BUDGET = ("n_cells", "layers", "cells_per_vote", "step", "margin", "sweeps", "batch_size")
+_SIZED_BY_BUDGET = (
+    "n_cells",
+    "layers",
+    "cells_per_vote",
+    "step",
+    "margin",
+    "sweeps",
+    "batch_size",
+    "similarity",
+)
 
 
 def check_settings(settings: dict[str, Any]) -> None:

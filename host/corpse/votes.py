@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cellfab.host.corpse.encoder import Inputs
+from cellfab.host.corpse.pools import NO_POOLS, Pools
 from cellfab.model import Comparator, Network
 
 
@@ -29,13 +30,18 @@ class Votes(NamedTuple):
         half = 2 ** (fan_in - 1)
         return cls(sources, np.full(shape[:3], (2**half - 1) << half))
 
-    def network(self, inputs: Inputs) -> tuple[Network, Comparator]:
-        """The unpruned network of votes with fan-in 3, and its block patterns."""
+    def network(self, inputs: Inputs, pools: Pools = NO_POOLS) -> tuple[Network, Comparator]:
+        """The unpruned network of votes with fan-in 3, and its block patterns.
+
+        The votes' inputs are numbered through `inputs` and then `pools`.
+        """
         n_classes, n_votes, n_cells = self.rules.shape
-        roots = len(inputs.columns) + n_cells * np.arange(1, n_classes * n_votes + 1) - 1
+        first = len(inputs.columns) + len(pools.rules)
+        roots = first + n_cells * np.arange(1, n_classes * n_votes + 1) - 1
         sources = self.sources.reshape(-1, n_cells, 3)
         sources = np.where(sources < 0, roots[:, None, None] - ~sources, sources)
         # A network's cells read earlier ones only, so each tree is laid out leaves first.
-        cells = sources[:, ::-1].reshape(-1, 3), self.rules[..., ::-1].ravel()
+        sources = np.concatenate([pools.sources, sources[:, ::-1].reshape(-1, 3)])
+        rules = np.concatenate([pools.rules, self.rules[..., ::-1].ravel()])
         patterns = np.repeat(np.eye(n_classes, dtype=bool), n_votes, axis=1)
-        return Network(*inputs, *cells, roots), Comparator(patterns, "hamming")
+        return Network(*inputs, sources, rules, roots), Comparator(patterns, "hamming")

@@ -1,0 +1,126 @@
+"""From checked samples and settings to a model: choose the inputs, run a solver, prune."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import log_softmax
+
+from cellfab.capacity import Capacity
+from cellfab.host.corpse import defaults, inference
+from cellfab.host.corpse.coding import choose_inputs
+from cellfab.host.corpse.encoder import Encoder, Inputs
+from cellfab.host.corpse.ga import evolve_wiring
+from cellfab.host.corpse.pools import Pools
+from cellfab.host.corpse.prune import prune
+from cellfab.host.corpse.rewire import rewire
+from cellfab.host.corpse.training_set import TrainingSet
+from cellfab.host.progress import progress
+from cellfab.model import Comparator, Model, Scaling
+
+_SAMPLE_ROWS = 4096
+
+
+class Request(NamedTuple):
+    given: dict[str, Any]
+    """The estimator's settings that are not None."""
+    capacity: Capacity | None
+    rng: np.random.Generator
+    n_threads: int
+    verbose: bool
+
+
+class Solution(NamedTuple):
+    model: Model
+    logit_scale: float
+    history: dict[str, list[float]]
+
+
+def solve(X: np.ndarray, y: np.ndarray, image_shape: tuple[int, ...], request: Request) -> Solution:
+    """Train on finite or missing values and class indices."""
+    given, n_columns = request.given, X.shape[1]
+    scaling = Scaling.fit(X)
+    inputs = choose_inputs(
+        X,
+        y,
+        scaling,
+        request.rng,
+        coding=given["coding"],
+        per_column=defaults.thresholds_per_column(given, n_columns),
+        limit=defaults.input_limit(given, n_columns, request.capacity),
+    )
+    sample = request.rng.permutation(len(X))[:_SAMPLE_ROWS]
+    if "max_luts" in given:
+        # Imported here and below because the frozen package brings Amaranth with it.
+        from cellfab.host.frozen.thresholds import rounded
+
+        inputs = rounded(inputs, scaling(X[sample]))
+    data = TrainingSet.encode(
+        X,
+        y,
+        scaling,
+        inputs,
+        image_shape=image_shape,
+        shifts=given["shifts"],
+        n_threads=request.n_threads,
+    )
+    shape = defaults.Shape(len(data.y), n_columns, len(inputs.columns), int(y.max()) + 1)
+    if given["solver"] == "ga":
+        model, history = _evolve(data, scaling, shape, request)
+        return Solution(model, _fitted_scale(model, X[sample], y[sample]), history)
+    if "max_luts" in given:
+        return _within_luts(data, scaling, request)
+    return _rewire(data, scaling, shape, request)
+
+
+def _rewire(
+    data: TrainingSet, scaling: Scaling, shape: defaults.Shape, request: Request
+) -> Solution:
+    given, capacity, rng, n_threads, verbose = request
+    n_cells = defaults.cell_budget(given, shape, capacity)
+    pools = Pools.learn(data, defaults.pool_limit(given, shape, n_cells), rng)
+    plan = defaults.rewire_plan(given, shape, n_cells - len(pools.rules))
+    rows, n_sources = pools.extend(data), shape.inputs + len(pools.rules)
+    with progress("Rewiring", plan.sweeps, verbose=verbose) as advance:
+        votes, history = rewire(
+            rows, n_sources, data.y, plan, rng, n_threads=n_threads, advance=advance
+        )
+    network, comparator = votes.network(data.inputs, pools)
+    scale = plan.logit_scale
+    if given.get("similarity") == "jaccard":
+        comparator = Comparator(comparator.patterns, "jaccard")
+        # Against half of all votes firing, one more hit adds about this little to the ratio.
+        scale *= plan.votes * (shape.classes + 1)
+    return Solution(Model(scaling, prune(network), comparator), scale, history)
+
+
+def _within_luts(data: TrainingSet, scaling: Scaling, request: Request) -> Solution:
+    from cellfab.host.frozen.budget import RECIPES, fit_within
+
+    given, _, rng, n_threads, verbose = request
+    with progress("Sizing", len(RECIPES), verbose=verbose) as advance:
+        fit = fit_within(
+            given["max_luts"], data, scaling, rng, n_threads=n_threads, advance=advance
+        )
+    return Solution(fit.model, fit.plan.logit_scale, fit.history)
+
+
+def _evolve(
+    data: TrainingSet, scaling: Scaling, shape: defaults.Shape, request: Request
+) -> tuple[Model, dict[str, list[float]]]:
+    given, capacity, rng, n_threads, verbose = request
+    plan = defaults.evolution(given, shape, capacity, rng)
+    with progress("Evolving", plan.generations, verbose=verbose) as advance:
+        network, history = evolve_wiring(
+            data.rows, data.inputs, data.y, plan, rng, n_threads=n_threads, advance=advance
+        )
+    return Model(scaling, prune(network), plan.comparator), history
+
+
+def _fitted_scale(model: Any, X: np.ndarray, y: np.ndarray) -> float:
+    """The logit scale of least cross-entropy, with labels smoothed so that one exists."""
+    encoder = Encoder(model.front, Inputs.of(model.circuit))
+    tally = inference.tally(model.circuit, model.readout, X, encoder, n_threads=1)
+    similarity = model.readout.similarity(tally)
+    targets = np.eye(model.n_classes)[y] + 1 / len(y)
+    scales = np.geomspace(0.1, 100, 25) / (similarity.std(axis=1).mean() or 1)
+    return float(max(scales, key=lambda s: (targets * log_softmax(s * similarity, axis=1)).sum()))
