@@ -34,7 +34,7 @@ class Board(ABC):
     extra: ClassVar[str | None] = None
     """The extra of cellfab that installs the board's tools."""
     memory_script: ClassVar[str] = ""
-    """Yosys commands that fit the program memory, which has the attribute `program`, to the chip."""
+    """Yosys commands that fit the memory that has the attribute `program` to the chip."""
 
     @abstractmethod
     def platform(self) -> Any:

@@ -1,9 +1,6 @@
 """From a board and a core to a bitstream that meets timing."""
 
 import json
-import shutil
-import subprocess
-import sysconfig
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -11,6 +8,7 @@ from typing import Any, NamedTuple
 from cellfab.boards.board import Board, Design
 from cellfab.hdl.core import LoadableCore
 from cellfab.hdl.ports import Core
+from cellfab.tools import run_tool
 
 _RESOURCES = {
     "logic cells": ("ICESTORM_LC", "TRELLIS_COMB", "LUT4"),
@@ -45,7 +43,7 @@ def build(board: Board, core: Core | None, directory: Path, *, seed: int = 1) ->
         plan.extract(scratch)
         try:
             for command in board.commands(seed=seed):
-                run_tool(command, scratch, board)
+                run_tool(command, scratch, package=f"cellfab[{board.extra}]" if board.extra else "")
         finally:
             for log in scratch.glob("*.log"):
                 log.replace(directory / log.name)
@@ -74,16 +72,3 @@ def checked_fmax(report: dict[str, Any], clock_hz: int) -> float:
             "try another --seed"
         )
     return fmax_mhz
-
-
-def run_tool(command: list[str], directory: Path, board: Board) -> None:
-    """Run one of a board's tools. Raises OSError with its first complaint."""
-    tool = shutil.which(command[0], path=sysconfig.get_path("scripts")) or shutil.which(command[0])
-    if tool is None:
-        extra = f"[{board.extra}]" if board.extra else ""
-        raise OSError(f"{command[0]} is missing: install cellfab{extra}")
-    done = subprocess.run([tool, *command[1:]], cwd=directory, capture_output=True, text=True)
-    if done.returncode:
-        lines = (done.stdout + done.stderr).splitlines() or ["no message"]
-        reason = next((line for line in lines if "ERROR" in line), lines[-1])
-        raise OSError(f"{command[0]} failed ({reason})")

@@ -9,12 +9,14 @@ from typing import Any
 _HOMES = {
     "CorpseClassifier": "cellfab.host.corpse",
     "Device": "cellfab.host.link",
+    "FrozenModel": "cellfab.hdl.frozen",
     "LinkError": "cellfab.host.link",
     "ReservoirClassifier": "cellfab.host.reservoir",
     "ReservoirTransformer": "cellfab.host.reservoir",
     "SequenceReservoir": "cellfab.host.reservoir",
     "ablate": "cellfab.host.reservoir",
     "evolve": "cellfab.host.reservoir",
+    "export_verilog": "cellfab.host.frozen.export",
     "load": "cellfab.host.model_file",
     "save": "cellfab.host.model_file",
 }

@@ -70,7 +70,9 @@ class WireFormat:
         """The payload of each sample, as a row of bytes."""
         integers = np.ascontiguousarray(samples[:, self._integers], "<i2").view(np.uint8)
         bits = np.packbits(samples[:, self._bits] > 0, axis=1, bitorder="little")
-        return np.hstack([integers, bits, np.zeros((len(bits), bits.shape[1] % 2), np.uint8)])
+        payloads = np.zeros((len(samples), self.sample_bytes), np.uint8)
+        payloads[:, : integers.shape[1] + bits.shape[1]] = np.hstack([integers, bits])
+        return payloads
 
     def unpack(self, payloads: bytes) -> tuple[Tally, np.ndarray]:
         """The tally and the winners in results that follow one another."""

@@ -19,8 +19,8 @@ class Standalone(Component):
     """Takes a model and then values, and gives a result for each window of them.
 
     `model` carries `cellfab.requests.core_image`, with `model_last` on its last halfword. The first
-    result comes after a whole sample of `values`, and another after every `stride` more (1 to
-    2,047). A pulse on `restart` empties the window and resets a ring. `values` stalls while the core
+    result comes after a whole sample of `values`, and another after every `stride` more (from 1
+    up). A pulse on `restart` empties the window and resets a ring. `values` stalls while the core
     works. A reset must last RESET_CLOCKS.
     """
 

@@ -9,7 +9,6 @@ from typing import Any
 from amaranth.back import rtlil
 
 from cellfab.boards import get_board
-from cellfab.boards.build import run_tool
 from cellfab.boards.yosys import synthesis
 from cellfab.hdl.core import LoadableCore
 from cellfab.hdl.standalone import Standalone
@@ -18,6 +17,7 @@ from cellfab.host.files import write_atomically
 from cellfab.host.link.stream import require_streamable
 from cellfab.model import Reservoir
 from cellfab.requests import core_image
+from cellfab.tools import run_tool
 from cellfab.wire import WireFormat
 
 MODULE = "cellfab_core"
@@ -29,8 +29,8 @@ _HEADER = """\
 //   values   16 bits at a time; {n_values} make a sample of this model
 //   stride   how many more values each later result takes
 //   restart  pulse to empty the window and reset a ring
-//   result   bytes, low first: 2 of the fired count, {score_bytes} for each of {n_classes} signed scores,
-//            and the winner's index with result_last
+//   result   bytes, low first: 2 of the fired count, {n_classes} signed scores
+//            of {score_bytes} each, and the winner's index with result_last
 """
 
 
@@ -50,7 +50,7 @@ def export_loadable(estimator: Any, output: Path, *, board: str = "icebreaker") 
     with TemporaryDirectory() as name:
         Path(name, "top.il").write_text(design)
         script = f"{target.memory_script}; proc; flatten; opt_clean -purge; write_verilog core.v"
-        run_tool(synthesis(script), Path(name), target)
+        run_tool(synthesis(script), Path(name))
         verilog = Path(name, "core.v").read_text()
     header = _HEADER.format(
         module=MODULE,

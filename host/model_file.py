@@ -7,7 +7,6 @@ the document and the tensors is a tensor itself. Loading builds only cellfab's o
 import hashlib
 import json
 import os
-from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +18,10 @@ from sklearn.utils.validation import check_is_fitted
 import cellfab
 from cellfab.host.estimator import ModelEstimator
 from cellfab.host.files import write_atomically
-from cellfab.model import Part
+from cellfab.model.flatten import flatten, rebuild
 
 FORMAT_VERSION = 1
 _ESTIMATORS = ("CorpseClassifier", "ReservoirClassifier", "SequenceReservoir")
-_INLINE_VALUES = 16
-"""Smaller arrays go in the document, where they cost less than a tensor's header entry."""
 
 
 def save(estimator: ModelEstimator, path: str | os.PathLike[str]) -> None:
@@ -42,8 +39,8 @@ def save(estimator: ModelEstimator, path: str | os.PathLike[str]) -> None:
         {
             "version": FORMAT_VERSION,
             "estimator": name,
-            "settings": _flatten(settings, tensors),
-            "fitted": _flatten(fitted, tensors),
+            "settings": flatten(settings, tensors),
+            "fitted": flatten(fitted, tensors),
         }
     )
     tensors["sha256"] = _checksum(document, tensors)
@@ -73,8 +70,8 @@ def load(path: str | os.PathLike[str]) -> Any:
 def _estimator(content: dict[str, Any], tensors: dict[str, np.ndarray]) -> ModelEstimator:
     if content["estimator"] not in _ESTIMATORS:
         raise ValueError(f"unknown estimator {content['estimator']!r}")
-    estimator = getattr(cellfab, content["estimator"])(**_rebuild(content["settings"], tensors))
-    vars(estimator).update(_rebuild(content["fitted"], tensors))
+    estimator = getattr(cellfab, content["estimator"])(**rebuild(content["settings"], tensors))
+    vars(estimator).update(rebuild(content["fitted"], tensors))
     return estimator
 
 
@@ -83,46 +80,3 @@ def _checksum(document: str, tensors: dict[str, np.ndarray]) -> np.ndarray:
     for key, tensor in sorted(tensors.items()):
         digest.update(f"{key} {tensor.dtype} {tensor.shape}".encode() + tensor.tobytes())
     return np.frombuffer(digest.digest(), np.uint8)
-
-
-def _flatten(value: Any, tensors: dict[str, np.ndarray]) -> Any:
-    """JSON for a value. Every JSON object is a tagged one, so no user's key can be mistaken."""
-    if isinstance(value, np.generic):
-        return value.item()
-    if isinstance(value, np.ndarray):
-        if value.dtype.kind in "biuf" and value.size > _INLINE_VALUES:
-            key = str(len(tensors))
-            tensors[key] = np.ascontiguousarray(value)
-            return {"tensor": key}
-        items = value.astype(np.int64) if value.dtype.kind in "mM" else value
-        flat = _flatten(items.ravel().tolist(), tensors)
-        return {"array": flat, "dtype": value.dtype.str, "shape": value.shape}
-    if isinstance(value, Part) and is_dataclass(value):
-        parts = {field.name: getattr(value, field.name) for field in fields(value)}
-        return {"part": type(value).__name__, "fields": _flatten(parts, tensors)}
-    if isinstance(value, dict):
-        return {"dict": [_flatten(list(pair), tensors) for pair in value.items()]}
-    if isinstance(value, tuple):
-        return {"tuple": _flatten(list(value), tensors)}
-    if isinstance(value, list):
-        return [_flatten(item, tensors) for item in value]
-    if value is None or isinstance(value, str | int | float):
-        return value
-    raise ValueError(f"a model file cannot hold the {type(value).__name__} {value!r}")
-
-
-def _rebuild(value: Any, tensors: dict[str, np.ndarray]) -> Any:
-    match value:
-        case {"tensor": key}:
-            return tensors[key]
-        case {"array": items, "dtype": dtype, "shape": shape}:
-            return np.array(_rebuild(items, tensors), dtype).reshape(shape)
-        case {"part": kind, "fields": parts}:
-            return Part.kinds[kind](**_rebuild(parts, tensors))
-        case {"dict": pairs}:
-            return dict(_rebuild(pairs, tensors))
-        case {"tuple": items}:
-            return tuple(_rebuild(items, tensors))
-        case list():
-            return [_rebuild(item, tensors) for item in value]
-    return value

@@ -16,12 +16,12 @@ _WAKE_CLOCKS = 144
 class FlashChip(Component):
     """Starts in deep sleep, as configuration leaves it, and then obeys nothing but WAKE.
 
-    It watches the pins with the design's clock. `byte` must be the content at `address`.
+    It watches the pins with the design's clock. `content` must be the byte at `address`.
     """
 
     pins: Any = In(FLASH_PINS)
     address: Any = Out(24)
-    byte: Any = In(8)
+    content: Any = In(8)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -41,7 +41,7 @@ class FlashChip(Component):
         with m.Elif(rises & (n_bits != 32)):
             m.d.sync += [command.eq(Cat(pins.copi, command)), n_bits.eq(n_bits + 1)]
         with m.Elif(falls & (n_bits == 32) & obeys & (command[24:] == READ)):
-            m.d.sync += [driven.eq(self.byte.bit_select(~place, 1)), place.eq(place + 1)]
+            m.d.sync += [driven.eq(self.content.bit_select(~place, 1)), place.eq(place + 1)]
             m.d.sync += command[:24].eq(command[:24] + place.all())
         m.d.comb += [self.address.eq(command[:24]), pins.cipo.eq(Mux(pins.select, driven, 1))]
         return m

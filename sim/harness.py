@@ -43,7 +43,7 @@ class Harness(Component):
             top.rx.eq(self.rx),
             self.tx.eq(top.tx),
             self.flash_address.eq(chip.address),
-            chip.byte.eq(self.flash_byte),
+            chip.content.eq(self.flash_byte),
             self.leds.eq(Cat(top.ready, top.error, top.winner)),
             self.busy.eq(top.core.job.valid),
         ]

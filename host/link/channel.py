@@ -34,9 +34,9 @@ class Channel:
         self.n_requests = 0
         self.is_chained = False
         """Whether every request since the last handshake has succeeded."""
-        self.info = self.handshake(second_number=secrets.randbelow(_SEQUENCES))
+        self.info = self.handshake(is_new=True)
 
-    def handshake(self, *, second_number: int | None = None) -> BoardInfo:
+    def handshake(self, *, is_new: bool = False) -> BoardInfo:
         """Start a new chain, leaving behind whatever is still on its way in either direction.
 
         Replies keep their order, so nothing stale follows the answers to two new requests. On a
@@ -46,8 +46,8 @@ class Channel:
         give_up_at = self.transport.now() + self._timeout_s
         for attempt in range(_HANDSHAKE_ROUNDS):
             first, content = self._numbered(Opcode.INFO, b"")
-            if second_number is not None:
-                self._sequence = (second_number + attempt) % _SEQUENCES
+            if is_new:
+                self._sequence = (first + 1 + secrets.randbelow(_SEQUENCES - 1)) % _SEQUENCES
             second, more = self._numbered(Opcode.INFO, b"")
             self.transport.write(bytes([FLAG]) + content + more)
             # Short at first, for a damaged frame; then longer, for a board with a backlog.

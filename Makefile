@@ -1,0 +1,58 @@
+# Every target sets up what it needs, in .venv.
+
+PYTHON ?= python3
+BOARD ?= icebreaker
+SEED ?= 1
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
+EXTRA_ulx3s := .venv/has-ecp5
+EXTRA_tangnano9k := .venv/has-gowin
+
+.PHONY: demo setup test lint sim bitstream sim-bitstream faults clean
+
+# The virtual board compiles while the model trains.
+demo: setup
+	@mkdir -p build
+	@$(BIN)/python -m cellfab.sim.virtual_board & \
+	$(BIN)/python host/train_corpse.py digits --port sim -o build/digits.cfab; \
+	status=$$?; wait; exit $$status
+
+setup: .venv/has-cellfab
+
+test: .venv/has-dev
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+lint: .venv/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+# `make sim WAVES=build/waves` writes waveforms too.
+sim: .venv/has-dev
+	$(BIN)/python -m cellfab.host.selftest $(if $(WAVES),--waves $(WAVES))
+
+bitstream: setup $(EXTRA_$(BOARD))
+	$(BIN)/cellfab build --board $(BOARD) --seed $(SEED)
+
+BITSTREAM ?= build/icebreaker/top.bin
+build/icebreaker/top.bin: $(wildcard hdl/*.py hdl/*/*.py boards/*.py cellfab/*.py cellfab/program/*.py)
+	$(MAKE) bitstream BOARD=icebreaker
+
+sim-bitstream: setup $(BITSTREAM)
+	$(BIN)/python -m cellfab.host.selftest --bitstream $(BITSTREAM)
+
+faults: .venv/has-dev
+	CELLFAB_FAULTS=10000 $(BIN)/python -m pytest -n 2 -rP tests/host/link/test_faults.py -k seeded
+
+clean:
+	rm -rf build
+
+.venv/has-cellfab: pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/has-%: .venv/has-cellfab
+	$(INSTALL) --editable ".[$*]"
+	@touch $@

@@ -1,0 +1,148 @@
+"""Writes vectors.json: `python -m cellfab.sim.vectors.derive`.
+
+The answers of the first vectors come from the definitions alone, in plain Python, so that the
+golden model and the gateware cannot be wrong together.
+"""
+
+import json
+from collections.abc import Iterator
+
+import numpy as np
+
+from cellfab.model import THRESHOLD, Comparator, Group, Linear, Model, Network, Reservoir, Scaling
+from cellfab.model.flatten import flatten
+from cellfab.sim import golden, random_models
+from cellfab.sim.vectors import VECTORS_FILE, Vector
+
+NEIGHBOURHOODS = ("111", "110", "101", "100", "011", "010", "001", "000")
+
+
+def table(rule: int) -> dict[str, int]:
+    """A rule as Wolfram prints it: its binary digits under the neighbourhoods."""
+    return dict(zip(NEIGHBOURHOODS, map(int, f"{rule:08b}"), strict=True))
+
+
+def every_rule_as_a_cell(rng: np.random.Generator) -> Vector:
+    patterns = rng.integers(2, size=(16, 256)).tolist()
+    network = _network(3, sources=[[0, 1, 2]] * 256, rules=list(range(256)))
+    scores = []
+    for pins in NEIGHBOURHOODS:
+        fire = [rule for rule in range(256) if table(rule)[pins]]
+        scores.append([2 * sum(p[rule] for rule in fire) - sum(p) for p in patterns])
+    model = Model(_bits(3), network, Comparator(np.array(patterns), "hamming"))
+    samples = [list(map(int, pins)) for pins in NEIGHBOURHOODS]
+    return _vector("all 256 rules as cells", "rule tables", model, samples, scores, [128] * 8)
+
+
+def every_rule_as_a_channel(rng: np.random.Generator) -> Vector:
+    row = "00010111"  # As a ring, it holds each neighbourhood once.
+    settings = {"start": 0, "taps": (1,), "thresholds": [0] * 4, "steps": [1] * 16, "edges": "ring"}
+    settings |= {"distances": [1], "pool": "count", "window": (1, 3)}
+    groups = [
+        random_models.random_group(rng, is_bit=True, length=8, rules=rules, **settings)
+        for rules in np.arange(256).reshape(16, 16)
+    ]
+    counts = [
+        sum(table(16 * group + lane)[(row * 3)[7 + t : 10 + t]] for t in window)
+        for group in range(16)
+        for window in ((0, 1, 2), (3, 4, 5), (6, 7))
+        for lane in range(16)
+    ]
+    weights = rng.integers(-128, 128, (2, len(counts))).tolist()
+    scores = [sum(w * n for w, n in zip(each, counts, strict=True)) for each in weights]
+    model = Model(
+        _bits(8), Reservoir(tuple(groups)), Linear(np.array(weights), np.zeros(2, int), 8)
+    )
+    return _vector(
+        "all 256 rules as channels", "rule tables", model, [list(map(int, row))], [scores]
+    )
+
+
+def rule_110_from_one_cell() -> Vector:
+    """0000100 becomes 0001100, 0011100 and 0110100; a class reads each row as a binary number."""
+    group = Group(
+        **dict.fromkeys(("length", "width"), 7),
+        **{"start": 0, "lag": 1, "edges": "zero", "pool": "any"},
+        taps=np.array([1]),
+        thresholds=np.zeros(4, int),
+        rules=np.full(4, 110),
+        steps=np.arange(4),
+        distances=np.ones(3, int),
+        window=np.ones(2, int),
+    )
+    weights = np.kron(2 ** np.arange(6, -1, -1), np.eye(4, dtype=int))
+    model = Model(_bits(7), Reservoir((group,)), Linear(weights, np.zeros(4, int), 8))
+    rows = [[0b0000100, 0b0001100, 0b0011100, 0b0110100]]
+    return _vector("rule 110 grows to the left", "by hand", model, [[0, 0, 0, 0, 1, 0, 0]], rows)
+
+
+def jaccard_ties() -> Vector:
+    """The outputs are the inputs. The ratios are written beside each sample."""
+    network = _network(4, sources=[[k] * 3 for k in range(4)], rules=[204] * 4)
+    patterns = np.array([[0, 0, 0, 0], [1, 1, 1, 1], [1, 0, 0, 0], [0, 1, 1, 0]])
+    cases = [
+        ([0, 0, 0, 0], [0, 0, 0, 0], 0),  # 0/0  0/4  0/1  0/2
+        ([1, 1, 0, 0], [0, 2, 1, 1], 1),  # 0/2  2/4  1/2  1/3
+        ([1, 0, 0, 0], [0, 1, 1, 0], 2),  # 0/1  1/4  1/1  0/3
+        ([0, 1, 1, 0], [0, 2, 0, 2], 3),  # 0/2  2/4  0/3  2/2
+    ]
+    samples, hits, winners = map(np.array, zip(*cases, strict=True))
+    model = Model(_bits(4), network, Comparator(patterns, "jaccard"))
+    return Vector("Jaccard ties", "by hand", model, samples, hits, samples.sum(axis=1), winners)
+
+
+def from_the_golden_model(rng: np.random.Generator) -> Iterator[Vector]:
+    network, reservoir = random_models.random_network, random_models.random_reservoir
+    image = {"pool": "any", "width": 7, "window": (2, 3), "distances": [1, 7, 8]}
+    models = {
+        "network, thresholds and raw bits": network(rng, n_classes=2),
+        "network, 19 classes by Jaccard": network(rng, n_classes=19, measure="jaccard"),
+        "image reservoir": reservoir(rng, length=35, n_classes=10, edges="zero", **image),
+        "grey image on a ring": reservoir(rng, is_bit=False, length=21, edges="ring", **image),
+        "series reservoir": reservoir(rng, is_bit=False, pool="count", bits=8, window=(1, 8)),
+        "sequence": random_models.random_ring(rng, steps=9, span=(4, 5)),
+    }
+    for name, model in models.items():
+        samples = random_models.random_samples(rng, model, 3)
+        tally = golden.tally(model, samples)
+        winners = golden.winner(model.readout, tally)
+        yield Vector(name, "golden model", model, samples, *tally, winners)
+
+
+def derive() -> str:
+    rng = np.random.default_rng(110)
+    vectors = [
+        every_rule_as_a_cell(rng),
+        every_rule_as_a_channel(rng),
+        rule_110_from_one_cell(),
+        jaccard_ties(),
+        *from_the_golden_model(rng),
+    ]
+    lines = [json.dumps(flatten(list(each), None), separators=(",", ":")) for each in vectors]
+    return "[\n" + ",\n".join(lines) + "\n]\n"
+
+
+def _bits(count: int) -> Scaling:
+    return Scaling.of_integers(np.ones(count, bool))
+
+
+def _network(n_inputs: int, *, sources: list[list[int]], rules: list[int]) -> Network:
+    """Every cell is an output."""
+    inputs = np.arange(n_inputs), np.zeros(n_inputs, int), np.full(n_inputs, THRESHOLD)
+    return Network(*inputs, np.array(sources), np.array(rules), n_inputs + np.arange(len(rules)))
+
+
+def _vector(
+    name: str,
+    origin: str,
+    model: Model,
+    samples: list[list[int]],
+    scores: list[list[int]],
+    fired: list[int] | None = None,
+) -> Vector:
+    winners = [row.index(max(row)) for row in scores]
+    return Vector(name, origin, model, *map(np.array, (samples, scores, fired or [0], winners)))
+
+
+if __name__ == "__main__":
+    VECTORS_FILE.write_text(derive())

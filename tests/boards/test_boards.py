@@ -1,0 +1,82 @@
+# amaranth: UnusedElaboratable=no
+import re
+import sys
+
+import pytest
+from amaranth.sim import Simulator
+
+from cellfab.boards import BOARDS, capacity_of, get_board
+from cellfab.boards.board import Design, PowerOnReset
+from cellfab.boards.build import checked_fmax
+from cellfab.hdl.core import LoadableCore
+
+
+def constraints(name, suffix):
+    board = get_board(name)
+    plan = board.platform().prepare(
+        Design(board, LoadableCore(board.capacity)), "top", debug_verilog=False
+    )
+    return plan.files[f"top.{suffix}"]
+
+
+@pytest.mark.parametrize(
+    ("name", "suffix", "rx", "tx"),
+    [
+        ("icebreaker", "pcf", "6", "9"),
+        ("ulx3s", "lpf", "M1", "L4"),
+        ("tangnano9k", "cst", "18", "17"),
+    ],
+)
+def test_the_uart_is_on_its_pins(name, suffix, rx, tx):
+    pins = dict(
+        re.findall(r"uart_0__(.x)__io\W+(?:SITE \")?(\w+)\"?;?$", constraints(name, suffix), re.M)
+    )
+    assert pins == {"rx": rx, "tx": tx}
+
+
+@pytest.mark.parametrize("name", BOARDS)
+def test_reset_lasts_until_15_us_after_the_clock_is_stable(name):
+    clock_hz = get_board(name).clock_hz
+    dut = PowerOnReset(clock_hz=clock_hz)
+
+    async def bench(ctx):
+        for _ in range(2):
+            ctx.set(dut.stable, 0)
+            await ctx.tick().repeat(3000)
+            ctx.set(dut.stable, 1)
+            for _ in range(round(15e-6 * clock_hz)):
+                assert ctx.get(dut.reset)
+                await ctx.tick()
+            await ctx.tick().repeat(2000)
+            assert not ctx.get(dut.reset)
+
+    simulator = Simulator(dut)
+    simulator.add_clock(1 / clock_hz)
+    simulator.add_testbench(bench)
+    simulator.run()
+
+
+def test_a_build_fails_on_slow_or_untimed_paths():
+    assert checked_fmax({"fmax": {"clk": {"achieved": 50.0}}}, 48_000_000) == 50
+    with pytest.raises(ValueError, match=r"reaches 47\.9 MHz and needs 48"):
+        checked_fmax({"fmax": {"clk": {"achieved": 47.9}}}, 48_000_000)
+    with pytest.raises(ValueError, match="multiplier"):
+        checked_fmax({"fmax": {"$PACKER_GND_NET": {"achieved": 104.0}}}, 48_000_000)
+
+
+def test_a_users_own_board(tmp_path, monkeypatch):
+    (tmp_path / "my_board.py").write_text(
+        "from cellfab.boards.icebreaker import ICEBreaker\n"
+        "from cellfab.capacity import Capacity\n"
+        "class Small(ICEBreaker):\n"
+        "    capacity = Capacity(nodes=512)\n"
+    )
+    monkeypatch.setattr(sys, "path", [*sys.path, str(tmp_path)])
+    assert capacity_of("my_board:Small").nodes == 512
+    for name, message in [
+        ("icestick", "unknown board 'icestick': choose icebreaker, ulx3s"),
+        ("my_board:Large", "cannot load"),
+        ("my_board:Capacity", "subclass"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            capacity_of(name)

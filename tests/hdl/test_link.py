@@ -1,0 +1,146 @@
+"""The gateware's side of the protocol, with frames made by hand."""
+
+import numpy as np
+import pytest
+from amaranth import Module
+
+from cellfab.capacity import Capacity
+from cellfab.hdl.link.uart import baud_divisor
+from cellfab.hdl.ports import Core
+from cellfab.hdl.top import Top
+from cellfab.host.link.driver import Driver
+from cellfab.protocol import ESCAPE, FLAG, BoardInfo, Flash, Frame, Opcode, Status, encode
+from cellfab.requests import encode_all, flash_image, load_requests
+from cellfab.sim.random_models import random_network, random_reservoir, random_samples
+from cellfab.sim.virtual_board import VirtualBoard, VirtualLink, library_of
+from cellfab.wire import WireFormat
+from support.boards import FAST_DIVISOR, assert_board_is_golden, assert_runs, converse, fast_board
+
+INFO, BEGIN, WRITE, COMMIT, CLASSIFY, STEP, FEED = Opcode
+MODEL = random_network(np.random.default_rng(0))
+SAMPLES = random_samples(np.random.default_rng(0), MODEL, 3)
+SAMPLE, DESCRIPTOR = WireFormat(MODEL).pack(SAMPLES)[0].tobytes(), WireFormat(MODEL).descriptor
+IMAGE = flash_image(MODEL, Capacity())
+
+
+def test_the_bytes_of_an_info_exchange():
+    board = fast_board()
+    board.send(bytes.fromhex("7e  01 7d5e00  5de73f4f 7e"))
+    capacity = "0040 0020 0008 4000 0300 0100 d007"
+    expected = f"80 7d5e00  01 00 0000000000000000 {capacity}  e620e306 7e"
+    assert board.run(until=200_000, max_bytes=99) == bytes.fromhex(expected)
+
+
+@pytest.mark.parametrize(
+    ("requests", "status"),
+    [
+        ([(0, 1, b"")], Status.BAD_OPCODE),
+        ([(Status.OK, 1, b"")], Status.BAD_OPCODE),
+        ([(INFO, 1, b"ab")], Status.BAD_LENGTH),
+        ([(CLASSIFY, 1, SAMPLE + b"ab")], Status.BAD_LENGTH),
+        ([(CLASSIFY, 1, SAMPLE), (FEED, 2, b"a")], Status.BAD_LENGTH),
+        ([(BEGIN, 1, b""), (WRITE, 2, bytes(12))], Status.BAD_LENGTH),
+        ([(BEGIN, 1, b""), (COMMIT, 2, bytes(8))], Status.BAD_LENGTH),
+        ([(BEGIN, 1, b""), (CLASSIFY, 2, SAMPLE)], Status.NO_MODEL),
+        ([(CLASSIFY, 2, SAMPLE)], Status.OUT_OF_ORDER),
+        ([(STEP, 1, SAMPLE)], Status.OUT_OF_ORDER),
+        ([(WRITE, 1, bytes(8))], Status.OUT_OF_ORDER),
+        ([(CLASSIFY, 1, SAMPLE), (CLASSIFY, 1, SAMPLE)], Status.OUT_OF_ORDER),
+        ([(BEGIN, 1, b""), b"noise\x7e", (COMMIT, 2, DESCRIPTOR)], Status.OUT_OF_ORDER),
+        ([(CLASSIFY, 1, SAMPLE), (FEED, 2, b"ab"), (STEP, 3, b"")], Status.OK),
+    ],
+)
+def test_requests_are_checked(requests, status):
+    board = fast_board(flash=IMAGE)
+    *earlier, last = converse(board, (INFO, 0, b""), *requests)
+    assert {reply.code for reply in earlier} == {Status.OK}
+    assert (last.code, last.sequence) == (status, requests[-1][1])
+    assert board.leds.error == (status != Status.OK)
+
+
+def test_a_frame_with_any_bit_flipped_does_nothing():
+    board, frame = fast_board(flash=IMAGE), encode(Frame(BEGIN, 0x1234))
+    flipped = [
+        (int.from_bytes(frame) ^ 1 << bit).to_bytes(len(frame)) + bytes([FLAG])
+        for bit in range(8 * len(frame))
+    ]
+    assert converse(board, *flipped) == []
+    assert board.leds.ready
+    assert converse(board, frame) and not board.leds.ready
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_bytes_wedge_the_parser(seed):
+    rng, board = np.random.default_rng(seed), fast_board()
+    pieces = [
+        lambda: rng.bytes(rng.choice([1, 7, 300, 2300])),
+        lambda: bytes(rng.choice([FLAG, ESCAPE], 6).tolist()),
+        lambda: bytes(2060),
+        lambda: bytes([FLAG]) + encode(Frame(rng.integers(4), 0, rng.bytes(rng.integers(20)))),
+        lambda: encode(Frame(INFO, 0))[: rng.integers(8)],
+    ]
+    converse(board, *(pieces[k]() for k in rng.integers(len(pieces), size=40)))
+    assert_runs(MODEL, SAMPLES, Driver(VirtualLink(board)))
+
+
+def test_a_core_that_never_finishes_resets_the_board():
+    class Stuck(Core):
+        def elaborate(self, platform):
+            return Module()
+
+    top = Top(Stuck(Capacity()), divisor=FAST_DIVISOR, with_flash=False, watchdog_clocks=2**15)
+    board = VirtualBoard(library_of(top), divisor=FAST_DIVISOR)
+    requests = encode_all([(BEGIN, b""), (COMMIT, DESCRIPTOR), (CLASSIFY, SAMPLE)])
+    assert len(converse(board, requests, clocks=2**15)) == 2
+    assert board.leds.ready
+    assert converse(board) == []
+    assert Driver(VirtualLink(board)).channel.info.model_id is None
+
+
+def test_a_baud_rate_that_the_clock_cannot_make_is_refused():
+    assert baud_divisor(48e6, 3_000_000) == 16
+    with pytest.raises(ValueError, match="misses 1,843,200 baud by 7%"):
+        baud_divisor(12e6, 1_843_200)
+
+
+@pytest.mark.parametrize("make", [random_network, random_reservoir])
+def test_a_model_in_flash_answers_after_a_power_cycle(make):
+    rng, board = np.random.default_rng(3), fast_board()
+    model = make(rng)
+    Driver(VirtualLink(board)).load(MODEL)
+    board.flash = flash_image(model, Capacity())
+    board.power_cycle()
+
+    driver, samples = Driver(VirtualLink(board)), random_samples(rng, model, 4)
+    assert driver.channel.info.flash == Flash.LOADED
+    driver.attach(model)
+    assert_board_is_golden(driver, model, samples)
+    assert board.leds == (True, False, driver.score(samples)[1][-1])
+
+
+def without_a_frame():
+    frames = IMAGE.split(bytes([FLAG]))
+    return bytes([FLAG]).join(frames[:1] + frames[2:])
+
+
+@pytest.mark.parametrize(
+    ("content", "state"),
+    [
+        (b"", Flash.BLANK),
+        (IMAGE[:-6], Flash.DAMAGED),
+        (IMAGE[:99] + bytes([IMAGE[99] ^ 4]) + IMAGE[100:], Flash.DAMAGED),
+        (without_a_frame(), Flash.DAMAGED),
+        (encode_all(load_requests(MODEL, Capacity())[:-1]), Flash.DAMAGED),
+        (bytes(3000), Flash.DAMAGED),
+        (bytes([FLAG]) * 3000, Flash.DAMAGED),
+        (np.random.default_rng(0).bytes(3000), Flash.DAMAGED),
+    ],
+    ids=["blank", "cut", "flipped", "gap", "no commit", "zeros", "flags", "junk"],
+)
+def test_a_board_with_bad_flash_says_so_and_takes_a_push(content, state):
+    board = fast_board(flash=content)
+    assert converse(board) == []
+    assert board.leds[:2] == (False, state == Flash.DAMAGED)
+    driver = Driver(VirtualLink(board))
+    assert driver.channel.info == BoardInfo(Capacity(), flash=state)
+    assert_runs(MODEL, SAMPLES, driver)

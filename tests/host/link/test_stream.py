@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import sliding_window_view
+
+from cellfab import Device, LinkError, ReservoirClassifier, SequenceReservoir
+from cellfab.sim.virtual_board import VirtualLink
+from support.boards import fast_board
+
+
+class CountingLink(VirtualLink):
+    n_written = 0
+    loses_next = False
+
+    def write(self, content):
+        self.n_written += len(content)
+        super().write(content[3 * self.loses_next :])
+        self.loses_next = False
+
+
+@pytest.fixture
+def board():
+    return Device(CountingLink(fast_board()))
+
+
+def recording(n_steps, n_channels, seed=0):
+    return np.random.default_rng(seed).integers(-3000, 3000, (n_steps, n_channels))
+
+
+def series_model(n_channels, length, **settings):
+    X = recording(20 * length, n_channels, 1).reshape(20, length, -1).transpose(0, 2, 1)
+    estimator = ReservoirClassifier("series", n_channels=16 * n_channels, **settings)
+    return estimator.set_params(random_state=0).fit(X, np.arange(20) % 3)
+
+
+@pytest.mark.parametrize(
+    ("n_channels", "length", "stride"), [(1, 24, 1), (3, 17, 5), (2, 12, 20), (8, 128, 9)]
+)
+def test_one_sample_at_a_time_gives_the_hosts_windows(board, n_channels, length, stride):
+    board.push(clf := series_model(n_channels, length))
+    steps = recording(length + 2 * stride + 1, n_channels)
+    windows = sliding_window_view(steps, length, axis=0)[::stride]
+    stream, before = board.stream(stride=stride), board.transport.n_written
+    answers = [answer for step in steps for answer in stream.feed(step)]
+    np.testing.assert_array_equal([a.decision for a in answers], clf.decision_function(windows))
+    np.testing.assert_array_equal([a.prediction for a in answers], clf.predict(windows))
+    # The board keeps the window: each value is sent once.
+    assert board.transport.n_written - before < 2.1 * steps.size + 10 * (2 * stride + 2)
+
+
+def test_a_window_survives_a_lost_frame_and_other_requests(board):
+    board.push(clf := series_model(2, 16))
+    steps, stream, answers = recording(60, 2), board.stream(stride=3), []
+    windows = sliding_window_view(steps, 16, axis=0)[::3]
+    for turn, part in enumerate(np.split(steps, 6)):
+        board.transport.loses_next = turn == 3
+        answers += stream.feed(part)
+        if turn == 4:
+            board.predict(windows[:1])
+    np.testing.assert_array_equal([a.decision for a in answers], clf.decision_function(windows))
+
+
+def test_a_ring_keeps_its_state_until_reset_and_never_guesses_it(board):
+    X = np.random.default_rng(0).integers(2, size=(30, 6, 2))
+    ring = SequenceReservoir(steps=2, redundancy=2, width=9, random_state=0)
+    board.push(ring.fit(X, np.roll(X, 1, axis=1)))
+    stream = board.stream()
+    for sequence, expected in zip(X[:2], ring.decision_function(X[:2]), strict=True):
+        stream.reset()
+        np.testing.assert_array_equal(
+            [stream.feed(bits)[0].decision for bits in sequence], expected
+        )
+    board.transport.loses_next = True
+    with pytest.raises(LinkError, match="state was lost: call reset"):
+        stream.feed([0, 1])
+
+
+def test_a_host_step_is_refused_by_name(board):
+    board.push(clf := series_model(1, 16, normalise=True))
+    with pytest.raises(ValueError, match=clf.model_.front.host_step):
+        board.stream()
+
+
+@pytest.mark.parametrize("step", [[1, 2, 3], [0.5, 1], [40000, 0], [np.nan, 0], ["a", "b"]])
+def test_only_raw_samples_are_taken(board, step):
+    board.push(series_model(2, 16))
+    with pytest.raises(ValueError, match=r"values|int16|numbers"):
+        board.stream().feed(step)

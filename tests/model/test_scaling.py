@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from cellfab.model import Scaling
+
+NORMAL = np.random.default_rng(0).normal(size=2000)
+finite = st.floats(allow_nan=False, allow_infinity=False)
+
+
+def column(values):
+    return np.array(values)[:, None]
+
+
+def test_integers_that_fit_go_through_and_later_ones_saturate():
+    scaling = Scaling.fit(column([-32768.0, 5, 32767]))
+    assert scaling.host_step is None
+    assert scaling(column([-1e300, -7, 32767, 40000]))[:, 0].tolist() == [-32768, -7, 32767, 32767]
+
+
+@pytest.mark.parametrize("dtype", [bool, np.uint8, np.float32])
+def test_a_column_of_zeros_and_ones_is_a_bit_ever_after(dtype):
+    scaling = Scaling.fit(column([0, 1, 1]).astype(dtype))
+    assert scaling.is_bit.all()
+    assert scaling(column([-3, 0.5, 0.51, 256, np.nan]))[:, 0].tolist() == [0, 0, 1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [NORMAL * 1e-30, NORMAL + 1e9, np.append(NORMAL, [1e30, -1e300]), np.exp(12 * NORMAL)],
+    ids=["tiny", "offset", "outliers", "long tail"],
+)
+def test_quantiles_stay_apart(values):
+    quantiles = np.quantile(values, np.linspace(0.01, 0.99, 64))
+    assert len(np.unique(Scaling.fit(column(values))(column(quantiles)))) == 64
+
+
+@given(arrays(float, (6, 1), elements=finite), arrays(float, 8, elements=finite), st.booleans())
+def test_order_is_kept(training, later, ranks):
+    levels = Scaling.fit(training, ranks=ranks)(column(np.sort(later)))
+    assert (np.diff(levels[:, 0].astype(int)) >= 0).all()
+
+
+def test_a_missing_value_is_the_median():
+    scaling = Scaling.fit(np.array([[1, np.nan], [7, np.nan], [np.nan, np.nan], [90, np.nan]]))
+    assert scaling(np.full((1, 2), np.nan)).tolist() == [[7, 0]]

@@ -1,0 +1,59 @@
+"""Virtual boards, and the comparison of one with the golden model."""
+
+from functools import cache
+
+import numpy as np
+
+from cellfab.capacity import Capacity
+from cellfab.host.link.driver import Driver
+from cellfab.model import Ring
+from cellfab.protocol import FLAG, Decoder, Frame, encode
+from cellfab.sim import golden
+from cellfab.sim.virtual_board import VirtualBoard, VirtualLink, loadable_library
+
+FAST_DIVISOR = 4
+
+
+def fast_board(**options):
+    """The default design with a UART four times as fast, where the link's pace does not matter."""
+    library = loadable_library(Capacity(), FAST_DIVISOR)
+    return VirtualBoard(library, divisor=FAST_DIVISOR, **options)
+
+
+@cache
+def shared_driver():
+    """One board for many models, so that whatever a model leaves behind meets the next."""
+    return Driver(VirtualLink(fast_board()))
+
+
+def assert_board_is_golden(driver, model, samples):
+    run_length = len(samples) if isinstance(model.circuit, Ring) else 1
+    tally, winners = driver.score(samples, run_length=run_length)
+    expected = golden.tally(model, samples)
+    np.testing.assert_array_equal(tally.scores, expected.scores)
+    np.testing.assert_array_equal(tally.fired, expected.fired)
+    np.testing.assert_array_equal(winners, golden.winner(model.readout, expected))
+
+
+def assert_runs(model, samples, driver=None):
+    driver = driver or shared_driver()
+    driver.load(model)
+    assert_board_is_golden(driver, model, samples)
+
+
+def clocks_for_one(model, sample):
+    """Clocks from the core's being given a sample to its being free for the next."""
+    driver = shared_driver()
+    driver.load(model)
+    board = driver.channel.transport.board
+    before = board.busy_clocks
+    driver.score(sample[None])
+    return board.busy_clocks - before
+
+
+def converse(board, *requests, clocks=2_000_000):
+    """Send frames, or raw bytes, with no driver; return every reply."""
+    board.send(bytes([FLAG]) * (board.clock == 0))
+    for request in requests:
+        board.send(encode(Frame(*request)) if isinstance(request, tuple) else request)
+    return Decoder().feed(board.run(until=board.clock + clocks, max_bytes=2**16))

@@ -1,0 +1,68 @@
+"""What a program does is tested on the gateware; here, what it costs and what is refused."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from cellfab.capacity import Capacity, group_words
+from cellfab.program import compile_model
+from cellfab.sim.random_models import random_network, random_reservoir, random_ring
+from cellfab.wire import WireFormat
+
+
+@pytest.mark.parametrize(
+    ("make", "sizes", "message"),
+    [
+        (random_network, {"n_cells": 8200}, "8,220 nodes .* 28 more .* 8,192; lower n_cells"),
+        (random_network, {"n_classes": 65}, "65 classes, 1 more"),
+        (random_network, {"n_integers": 1025}, "bytes a sample.* fewer columns"),
+        (random_network, {"n_outputs": 6000, "n_classes": 64}, "words of memory.* lower n_cells"),
+        (random_reservoir, {"distances": [1] * 4}, "4 generations.* lower steps"),
+        (random_reservoir, {"distances": [128]}, "distance"),
+        (random_reservoir, {"length": 4097}, "cells in a row"),
+        (random_reservoir, {"length": 2048, "pool": "count", "window": (1, 2048)}, "window"),
+        (random_reservoir, {"n_groups": 2000}, "words of memory.* lower n_channels"),
+        (random_ring, {"size": 2000, "span": (1, 6)}, "nodes.* fewer generations"),
+    ],
+)
+def test_what_overflows_is_named(make, sizes, message):
+    model = make(np.random.default_rng(0), **sizes)
+    with pytest.raises(ValueError, match=message) as caught:
+        compile_model(model, Capacity())
+    assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize("bits", [4, 8])
+@pytest.mark.parametrize("n_classes", [3, 17])
+def test_the_size_that_trainers_plan_with_is_the_programs(bits, n_classes):
+    model = random_reservoir(np.random.default_rng(0), n_groups=9, n_classes=n_classes, bits=bits)
+    planned = sum(
+        group_words(
+            n_windows=np.prod(g.grid),
+            n_channels=g.n_channels,
+            pool=g.pool,
+            n_classes=n_classes,
+            bits=bits,
+        )
+        for g in model.circuit.groups
+    )
+    spare = Capacity().words_for_groups(n_classes) - planned
+    assert len(compile_model(model, Capacity()).words) + spare == Capacity().memory_words
+
+
+def test_scores_that_could_pass_32_bits_are_refused():
+    model = random_reservoir(np.random.default_rng(0))
+    readout = replace(model.readout, bias=np.full(3, 2**31 - 1))
+    with pytest.raises(ValueError, match="past 32 bits"):
+        compile_model(replace(model, readout=readout), Capacity())
+
+
+def test_any_change_to_a_model_changes_its_id():
+    model = random_network(np.random.default_rng(0))
+    changed = [
+        replace(model, circuit=replace(model.circuit, rules=model.circuit.rules[::-1])),
+        replace(model, readout=replace(model.readout, measure="jaccard")),
+        replace(model, front=replace(model.front, kind=model.front.kind[::-1])),
+    ]
+    assert len({WireFormat(each).model_id for each in (model, replace(model), *changed)}) == 4
