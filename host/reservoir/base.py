@@ -54,6 +54,7 @@ class ReservoirBase(BaseEstimator):
     normalise: bool
     n_jobs: int | None
     random_state: Any
+    input_shape_: tuple[int, ...]
 
     def _check_settings(self) -> None:
         require_in("kind", self.kind, tuple(_LAYOUTS))
@@ -117,7 +118,7 @@ class ReservoirBase(BaseEstimator):
             n_inputs, length = len(ragged[0]), max(each.shape[1] for each in ragged)
             self.input_shape_ = (n_inputs, length) if n_inputs > 1 else (length,)
             self.n_features_in_ = n_inputs * length
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
         return ragged
 
     def _image_shape(self, given: tuple[int, ...]) -> tuple[int, ...]:

@@ -173,7 +173,8 @@ class ReservoirClassifier(IntegerClassifier, ReservoirBase):
     def _choose_image_groups(
         self, examples: Examples, front: ImageFront, budget: Budget, rng: np.random.Generator
     ) -> list[Group]:
-        design = examples.samples, images.Survey.of(examples.samples, front), self._cells, budget
+        survey = images.Survey.of(examples.samples, front)
+        design = examples.samples, survey, self._cells, budget
         if self.pool == "count":
             return images.draw_count_groups(*design, rng)
         select = len(examples.samples) >= _SELECTION_SAMPLES if self.select is None else self.select
@@ -181,7 +182,7 @@ class ReservoirClassifier(IntegerClassifier, ReservoirBase):
         groups = [family[0] for family in families]
         if self.pool is None:
             counting = images.draw_count_groups(*design, rng)
-            if counts_do_better(groups, counting, examples, rng):
+            if counts_do_better(groups, counting, examples, is_sparse=survey.is_sparse, rng=rng):
                 return counting
         return select_channels(families, examples, rng) if len(families[0]) > 1 else groups
 

@@ -45,7 +45,7 @@ class Extractor:
         counts = np.empty((len(samples), self.n_counts), np.float32)
 
         def fill(rows: slice) -> None:
-            block = np.require(samples[rows], np.int16, "CW")
+            block = np.require(samples[rows], np.int16, ["C", "W"])
             pipeline.run(block, *self._tables, words[rows], counts[rows])
 
         in_threads(fill, blocks(len(samples), self.block))

@@ -10,10 +10,13 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, models, overload, register_model
+from numba import extending, types
+from numba.extending import models, overload, register_model
 
 WIDTH = 16
+
+intrinsic: Callable[[Any], Any] = extending.intrinsic
+"""Numba's own annotation does not drop the typing context from the parameters."""
 
 
 class Vector(types.Type):

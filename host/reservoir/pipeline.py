@@ -113,7 +113,7 @@ def _transpose(source: np.ndarray, target: np.ndarray) -> None:
 
 
 @njit(cache=True, nogil=True)
-def _scatter(pooled: np.ndarray, n_features: int, rows: np.ndarray, at: int) -> None:
+def _scatter(pooled: np.ndarray, n_features: int, rows: np.ndarray, at: np.int64) -> None:
     for row in range(len(rows)):
         for feature in range(n_features):
             rows[np.uintp(row), np.uintp(at + feature)] = pooled[np.uintp(feature * WIDTH + row)]
@@ -140,7 +140,7 @@ def run(
     for first in range(0, len(samples), WIDTH):
         last = min(first + WIDTH, len(samples))
         _transpose(samples[first:last], values)
-        n_words = n_counts = np.int64(0)
+        n_words = n_counts = np.int64(0)  # A literal 0 would have `_scatter` compiled twice.
         for index in range(len(headers)):
             group, cells = headers[index], rows[2]
             if not group["same_planes"]:

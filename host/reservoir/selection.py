@@ -44,7 +44,12 @@ def select_channels(
 
 
 def counts_do_better(
-    any_pooled: list[Group], counting: list[Group], examples: Examples, rng: np.random.Generator
+    any_pooled: list[Group],
+    counting: list[Group],
+    examples: Examples,
+    *,
+    is_sparse: bool,
+    rng: np.random.Generator,
 ) -> bool:
     """Train each reservoir briefly, and compare their errors on samples that neither has seen."""
     rows = rng.permutation(len(examples.samples))[:_TRIAL_ROWS]
@@ -59,5 +64,8 @@ def counts_do_better(
         )
         scores = Scorer(extractor, trained.readout)(held.samples)
         errors.append((scores.argmax(axis=1) != held.labels).sum())
-    # An any-pool gains more from the rest of the data and from shifts, so counts must win clearly.
-    return bool(errors[1] < 0.75 * errors[0] - 1)
+    # An any-pool takes fewer clocks, above all for sparse images, and gains more from further
+    # data. So counts have to win clearly.
+    if is_sparse:
+        return bool(errors[1] < 0.5 * errors[0] - 0.03 * len(held.labels))
+    return bool(errors[1] < (0.9 if len(rows) == len(examples.labels) else 0.75) * errors[0])

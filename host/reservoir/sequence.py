@@ -59,6 +59,8 @@ class SequenceReservoir(ModelEstimator):
         The integer model, which a board runs bit for bit.
     """
 
+    n_features_in_: int
+
     def __init__(
         self,
         *,

@@ -2,6 +2,9 @@
 
 import numpy as np
 
+BLOG_CELLS = (23, 32, 40, 66, 92, 115, 140, 167, 173, 189)
+"""Where the blog of defgsus puts the ten inputs of its XOR task, in a ring of 200."""
+
 
 def to_bits(numbers: np.ndarray, width: int) -> np.ndarray:
     """Each number's bits on a new last axis, least significant first."""
