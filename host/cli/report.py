@@ -17,8 +17,8 @@ def report(
     output: Annotated[
         Path | None, Option("--output", "-o", help="The page; by default, MODEL with .html.")
     ] = None,
-    ablate: Annotated[
-        bool, Option(help="If the model was trained without --ablate, train an ablation on DATA.")
+    retrain: Annotated[
+        bool, Option(help="Train on DATA for an ablation or a curve that the model lacks.")
     ] = True,
 ) -> None:
     """Write one self-contained web page about a model and how it does on labelled data."""
@@ -33,6 +33,6 @@ def report(
     check_output(output, [str(model), *samples.files])
     for note in samples.notes:
         tell(note)
-    page = render_report(classifier, samples, title=model.name, ablate=ablate)
+    page = render_report(classifier, samples, title=model.name, retrain=retrain)
     write_atomically(output, page.encode(errors="backslashreplace"))
     show("report", str(output))

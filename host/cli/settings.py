@@ -7,7 +7,9 @@ from typer import Option
 
 
 def setting_options(
-    board: Annotated[str | None, Option(help="Sizes shrink to fit it; icebreaker.")] = None,
+    board: Annotated[
+        str | None, Option(help="Sizes shrink to fit it; by default, icebreaker.")
+    ] = None,
     n_cells: Annotated[int | None, Option("--cells", help="CORPSE: the most cells.")] = None,
     solver: Annotated[
         Literal["rewire", "ga"] | None, Option(help="CORPSE: `ga` is the paper's.")

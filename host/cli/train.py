@@ -33,6 +33,9 @@ def train(
     test: Annotated[
         list[str] | None, Option(metavar="DATA", help="Measure accuracy on these files.")
     ] = None,
+    test_labels: Annotated[
+        str | None, Option(metavar="FILE", help="The labels of --test, in a file apart.")
+    ] = None,
     holdout: Annotated[
         float, Option(min=0, max=0.9, help="With no --test, the share to measure on.")
     ] = 0.2,
@@ -68,7 +71,7 @@ def train(
     about = summary.about_data(training)
     testing = None
     if test:
-        options = replace(Options(**reading), labels=None)
+        options = replace(Options(**reading), labels=test_labels)
         testing = read(test, options, schema=training.schema, classes=list(about["classes"]))
     output = output or _unused_name()
     check_output(output, [*training.files, *(testing.files if testing else ())])

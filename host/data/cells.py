@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 MISSING = ("", "?", "NA", "NaN", "nan", "NAN", "N/A", "n/a", "#N/A", "<NA>")
 """A label or a category may be called `none` or `null`; a number may not."""
 _MISSING_NUMBER = (*MISSING, "na", "null", "NULL", "None", "none", "-nan")
+_MISSING_SET = pc.SetLookupOptions(pa.array(_MISSING_NUMBER))
 
 
 def _number_pattern(mark: str, thousands: str) -> str:
@@ -51,7 +52,7 @@ def as_numbers(cells: pa.Array, mark: str) -> tuple[np.ndarray, np.ndarray]:
     if not pa.types.is_string(cells.type):
         numbers = pc.cast(cells, pa.float64(), safe=False).to_numpy(zero_copy_only=False)
         return numbers, np.zeros(len(cells), bool)
-    missing = pc.is_in(cells, pa.array(_MISSING_NUMBER))
+    missing = pc.is_in(cells, options=_MISSING_SET)
     if missing.true_count:
         cells = pc.if_else(missing, None, cells)
     # Most columns need no regular expression, which would take five times as long.

@@ -17,7 +17,7 @@ from cellfab.host.data.sheet import Sheet, listed
 
 MAX_CATEGORIES = 64
 """A text column gets a 0/1 feature for each of its commonest values, up to this many."""
-_SHORTEST_SERIES = 12
+SHORTEST_SERIES = 12
 
 
 class Roles(NamedTuple):
@@ -52,6 +52,13 @@ def learn_columns(
     label = named_label(sheet, options)
     if label is None and labelled and rest:
         label = _unnamed_label(sheet, rest)
+        numbers = np.unique(sheet.numbers(label)[0])
+        if len(numbers) > 10 and (numbers > np.floor(numbers)).any():
+            raise ValueError(
+                f"{sheet.source}: the last column, {sheet.names[label]!r}, holds measurements and "
+                "not classes; name the label with --label or, for captures, give the files of "
+                "all the classes"
+            )
     categories = {}
     for c in rest:
         n_words = sum(map(is_word, sample := sheet.sample(c))) if sheet.numbers(c)[1].any() else 0
@@ -100,7 +107,7 @@ def _unread(sheet: Sheet) -> dict[int, str]:
 def _unnamed_label(sheet: Sheet, columns: list[int]) -> int:
     """The last column, but for the UCR archive's series, which have no header and start with it."""
     first, last = columns[0], columns[-1]
-    if sheet.header or len(columns) <= _SHORTEST_SERIES or sheet.numbers(last)[1].any():
+    if sheet.header or len(columns) <= SHORTEST_SERIES or sheet.numbers(last)[1].any():
         return last
     if sheet.numbers(first)[1].all():
         return first

@@ -19,7 +19,7 @@ from cellfab.host.data.layout import find_header
 from cellfab.host.data.limits import check_limits
 from cellfab.host.data.sheet import Sheet
 
-_HEAD_ROWS = 100
+_HEAD_ROWS = 200
 _HEAD_CELLS = 50_000
 
 
@@ -81,7 +81,8 @@ def parse_delimited(source: str, text: str, options: Options, known: Collection[
 
 
 def _find_separator(text: str) -> str:
-    sample = "\n".join(line[:400] for line in text[:2_000_000].split("\n", 60)[:60])
+    lines = text[:2_000_000].split("\n", _HEAD_ROWS)[:_HEAD_ROWS]
+    sample = "\n".join(line[:400] for line in lines[:10] + lines[10:][-50:])
     dialect = Detector().detect(sample, delimiters=list(",;\t|"))
     return getattr(dialect, "delimiter", "") or "\x1f"  # A single column has no separator.
 

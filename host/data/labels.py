@@ -54,8 +54,7 @@ def check_classes(y: np.ndarray, place: Callable[[int], str], what: str, *, exac
         hint = "" if len(words) > LIMITS["classes"] else " or accept it with --exact-labels"
         raise ValueError(
             f"{what} has {len(words):,} different values in {len(y):,} samples, too many to be "
-            f"classes (the limit is {LIMITS['classes']:,}); name the label with --label{hint}, "
-            "or, for captures, give the files of all the classes"
+            f"classes (the limit is {LIMITS['classes']:,}); name the label with --label{hint}"
         )
     counts = Counter(dict(zip(map(str, words), np.bincount(codes).tolist(), strict=True)))
     last = y[-1]

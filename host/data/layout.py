@@ -14,6 +14,7 @@ _TIME = re.compile(
     r"(time(stamp)?|date(time)?|zeit|datum|millis|micros|epoch|elapsed(time)?|uptime|seconds)"
     r"(elapsed|utc|[mun]?s|sec|[(\[].*)?"
 )
+_UNIT = re.compile(r"[(\[].*[)\]]|.*[/%°].*|-?|[mckuµ]?([gmsAVWTNl]|Hz|Pa)|deg|dps|rad|sec")
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4})"
     r"([ T].*)?|\d\d?:\d\d([:.,]\d+)*( ?[AP]M)?"
@@ -30,16 +31,17 @@ def find_header(rows: Sequence[list[str]], known: Collection[str]) -> tuple[int 
     columns = range(len(rows[0]))
     numeric = [c for c in columns if _mostly_numbers([row[c] for row in body])]
     filled = [len(set(row) - {""}) for row in rows]
-    numbers = [sum(is_number(row[c]) for c in numeric) for row in rows[:30]]
+    numbers = [sum(is_number(row[c]) for c in numeric) for row in rows[:100]]
     solid = [2 * n > len(numeric) for n in numbers] if numeric else [n > 1 for n in filled]
     first = solid.index(True) if True in solid else len(numbers)
     # Above the numbers, the names are the fullest row: group names and units repeat or have holes.
-    worded = [r for r in range(first) if any(is_word(rows[r][c]) for c in numeric)]
-    named = [r for r in worded if not numbers[r] or any(key(cell) in known for cell in rows[r])]
+    words = [sum(_is_name(row[c]) for c in numeric) for row in rows[:first]]
+    worded = [r for r in range(first) if words[r]]
+    hits = {r: sum(key(cell) in known for cell in rows[r]) for r in worded}
+    named = [r for r in worded if hits[r] or words[r] > numbers[r]]
     wide = [r for r in named if 2 * filled[r] > sum(map(bool, body[-1]))]
     if wide:
-        scores = {r: (sum(key(cell) in known for cell in rows[r]), filled[r]) for r in wide}
-        header = max(wide, key=scores.__getitem__)
+        header = max(wide, key=lambda r: (hits[r], filled[r], not _are_units(rows[r]), r))
         units = header + 1 in named and not any(map(is_number, rows[header + 1]))
         return header, max(header + 1 + units, wide[-1] + 1)
     if first == len(rows):
@@ -49,6 +51,15 @@ def find_header(rows: Sequence[list[str]], known: Collection[str]) -> tuple[int 
     # A title has words where the data has numbers, or else only its first cell.
     titles = [r for r in range(first) if r in worded or not any(rows[r][1:])]
     return None, max(titles, default=-1) + 1
+
+
+def _is_name(cell: str) -> bool:
+    """A cell with digits and no letter, such as (0.5), is a number gone wrong."""
+    return is_word(cell) and (any(map(str.isalpha, cell)) or not any(map(str.isdigit, cell)))
+
+
+def _are_units(row: list[str]) -> bool:
+    return 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in row) > len(row)
 
 
 def _mostly_numbers(cells: list[str]) -> bool:
@@ -69,7 +80,11 @@ def _names_by_content(
     if all_text:
         return len(below) > 0 and 2 * len(words) > len(row)
     rising = all(a < b for a, b in pairwise(float(re.sub(r"\D", "", n) or 0) for n in counted))
-    return rising and len(counted) >= 8 and len(words) > 0 and len(below) > 0
+    return rising and len(counted) >= 3 and len(words) > 0 and _repeats(below, row.index(words[-1]))
+
+
+def _repeats(rows: Sequence[list[str]], column: int) -> bool:
+    return 5 * len({row[column] for row in rows}) < len(rows)
 
 
 def find_decimal_mark(columns: Sequence[list[str]], separator: str) -> str | tuple[int, int]:

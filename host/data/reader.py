@@ -131,6 +131,10 @@ def _read_files(
                 sheets.append(read_sheet(file, options, known))
                 continue
             X, y = arrays.load_arrays(file, part)
+        if fields := X.dtype.names:
+            columns, lines = [pa.array(X[name]) for name in fields], np.arange(1, len(X) + 1)
+            sheets.append(Sheet(source=str(file), header=fields, columns=columns, lines=lines))
+            continue
         if X.ndim != 2:
             return arrays.array_dataset(str(file), X, y, options, schema)
         sheets.append(_array_sheet(str(file), X, y))

@@ -1,13 +1,15 @@
 """From a file, compressed or not, to bytes and to text."""
 
 from pathlib import Path
+from typing import IO
+from zipfile import ZipFile
 
 from charset_normalizer import from_bytes
 from xopen import xopen
 
 from cellfab.host.data.limits import LIMITS, check_limits
 
-_COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
+_COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
 _ENCODINGS = ("utf_8", "utf_16", "cp1252")
 """What Windows and spreadsheets write. A table has too few letters to tell code pages apart."""
 
@@ -26,11 +28,21 @@ def read_bytes(path: Path) -> bytes:
     """The content of a file, unpacked."""
     check_limits(str(path), bytes=path.stat().st_size)
     content = bytearray()
-    with xopen(path, "rb", threads=0) as file:
+    with _open(path) as file:
         while len(content) <= LIMITS["bytes"] and (block := file.read(2**24)):
             content += block
     check_limits(str(path), bytes=len(content))
     return bytes(content)
+
+
+def _open(path: Path) -> IO[bytes]:
+    if path.suffix.lower() != ".zip":
+        return xopen(path, "rb", threads=0)
+    with ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if not name.startswith("__MACOSX")]
+        if len(names) != 1:
+            raise ValueError(f"{path}: an archive of {len(names)} files; unpack it into a folder")
+        return archive.open(names[0])
 
 
 def read_text(path: Path, encoding: str | None) -> str:

@@ -6,7 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from cellfab.host.data import layout
-from cellfab.host.data.columns import learn_columns, match_columns, sheet_labels, sheet_values
+from cellfab.host.data.columns import (
+    SHORTEST_SERIES,
+    learn_columns,
+    match_columns,
+    sheet_labels,
+    sheet_values,
+)
 from cellfab.host.data.dataset import Dataset, Options, Schema
 from cellfab.host.data.sheet import Sheet
 
@@ -25,7 +31,7 @@ def read_rows(
     labels = [sheet_labels(sheet, role.label) for sheet, role in pairs if role.label is not None]
     y = np.concatenate(labels) if len(labels) == len(sheets) else None
     if learning:
-        schema = _with_kind(schema, X, options, sheets[0].source)
+        schema = _with_kind(schema, X, options, sheets[0])
         if schema.kind != "table" and options.kind is None:
             notes.append("each row is taken as a series; --kind table reads separate features")
         if schema.kind == "table" and y is not None and _looks_recorded(notes, y):
@@ -41,10 +47,11 @@ def read_rows(
     )
 
 
-def _with_kind(schema: Schema, X: np.ndarray, options: Options, source: str) -> Schema:
+def _with_kind(schema: Schema, X: np.ndarray, options: Options, sheet: Sheet) -> Schema:
     width = X.shape[1]
-    label_first = not schema.named and schema.label == schema.columns[0] and width >= 12
-    looks_like_series = not schema.categories and (label_first or layout.is_series(X))
+    label_first = not schema.named and schema.label == schema.columns[0]
+    is_ucr = label_first and sheet.separator == "\t" and width >= SHORTEST_SERIES
+    looks_like_series = not schema.categories and (is_ucr or layout.is_series(X))
     kind = options.kind or ("image" if options.size else "series" if looks_like_series else "table")
     if kind == "series":
         return replace(schema, kind=kind, shape=(1, width))
@@ -52,7 +59,7 @@ def _with_kind(schema: Schema, X: np.ndarray, options: Options, source: str) -> 
         shape = options.size or (round(width**0.5),) * 2
         if shape[0] * shape[1] != width:
             raise ValueError(
-                f"{source}: {width} values are not an image of {shape[0]}x{shape[1]}; "
+                f"{sheet.source}: {width} values are not an image of {shape[0]}x{shape[1]}; "
                 "give its --size HEIGHTxWIDTH"
             )
         return replace(schema, kind=kind, shape=shape)

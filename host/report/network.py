@@ -9,7 +9,7 @@ from cellfab.host.data import Schema
 from cellfab.model import THRESHOLD, Network, Scaling
 from cellfab.model.scaling import Kind
 
-_MOST_NODES = 60
+_MOST_NODES = 66
 _MOST_OUTPUTS = 8
 _ROW, _LEFT, _WIDTH = 24, 250, 480
 
@@ -38,7 +38,8 @@ def draw_network(classifier: Any, schema: Schema) -> Drawing:
     network, patterns = model.circuit, model.readout.patterns
     shown: dict[int, None] = {}
     voters: dict[int, str] = {}
-    for output in np.linspace(0, network.n_features - 1, _MOST_OUTPUTS).astype(int).tolist():
+    count = min(_MOST_OUTPUTS, max(4, model.n_classes))
+    for output in ((np.arange(count) + 0.5) / count * network.n_features).astype(int).tolist():
         node = int(network.outputs[output])
         cone = _cone(network, node)
         if shown and len(shown | cone) > _MOST_NODES:

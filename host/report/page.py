@@ -14,21 +14,22 @@ from cellfab.host.workflow.ablation import ablation
 from cellfab.host.workflow.applying import inputs_for
 from cellfab.host.workflow.on_board import cost_on_board, describe
 from cellfab.host.workflow.scoring import Score, score
+from cellfab.host.workflow.training import learning_curve
 from cellfab.model import Network
 
 _MOST_IN_MATRIX = 64
 _MOST_PICTURES = 6
-_MOST_ABLATED = 5_000
+_MOST_RETRAINED = 5_000
 
 
-def render_report(classifier: Any, data: Dataset, *, title: str, ablate: bool = True) -> str:
+def render_report(classifier: Any, data: Dataset, *, title: str, retrain: bool = True) -> str:
     """The page for a classifier and labelled data.
 
-    A model that holds no ablation gets one trained on `data`, if `ablate` is set.
+    With `retrain`, an ablation or a curve that the model does not hold is measured on `data`.
     """
     result = score(classifier, data)
     is_network = isinstance(classifier.model_.circuit, Network)
-    history = getattr(classifier, "history_", None) or {}
+    spare = _for_retraining(classifier, data) if retrain else None
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     template = (files("cellfab.host.report") / "page.html.jinja").read_text("utf-8")
     return environment.from_string(template).render(
@@ -37,14 +38,14 @@ def render_report(classifier: Any, data: Dataset, *, title: str, ablate: bool = 
         data=data,
         score=result,
         shown=_classes_in_matrix(result),
-        curves={name: pictures.curve(values) for name, values in history.items() if len(values)},
         network=draw_network(classifier, data.schema) if is_network else None,
         space_times=[] if is_network else _space_times(classifier, data),
         cost=cost_on_board(classifier),
         settings={
             k: v for k, v in classifier.get_params().items() if v is not None and k != "verbose"
         },
-        **_ablation(classifier, data, ablate),
+        **_curves(classifier, spare),
+        **_ablation(classifier, spare),
     )
 
 
@@ -65,15 +66,35 @@ def _space_times(classifier: Any, data: Dataset) -> list[tuple[object, str]]:
     return list(zip(labels, drawn, strict=False))
 
 
-def _ablation(classifier: Any, data: Dataset, ablate: bool) -> dict[str, Any]:
-    if stored := getattr(classifier, "ablation_", None):
-        return {"ablation": stored, "ablation_note": "Measured when the model was trained."}
-    if not ablate:
-        return {"ablation": None, "ablation_note": "Not measured: train with --ablate."}
+def _for_retraining(classifier: Any, data: Dataset) -> Dataset:
+    """Samples of the model's classes, few enough to train on several times."""
     assert data.y is not None
     classes = set(classifier.classes_.tolist())
     known = np.flatnonzero([label in classes for label in data.y.tolist()])
-    data = data.take(known[:: -(-len(known) // _MOST_ABLATED)])
+    return data.take(known[:: -(-len(known) // _MOST_RETRAINED)])
+
+
+def _curves(classifier: Any, data: Dataset | None) -> dict[str, Any]:
+    history = {name: values for name, values in classifier.history_.items() if len(values)}
+    if history:
+        curves = {name: pictures.curve(name, values) for name, values in history.items()}
+        return {"curves": curves, "curve_note": "On the training data, after each pass."}
+    note = "This readout is solved in one step, so it has no passes to show."
+    if data is None or not (points := learning_curve(classifier, data)):
+        return {"curves": {}, "curve_note": note}
+    name = "held-out accuracy"
+    return {
+        "curves": {name: pictures.curve(name, list(points.values()), list(points))},
+        "curve_note": f"{note} Here its settings are trained afresh on more and more of this "
+        "report's data: a curve that still rises asks for more samples.",
+    }
+
+
+def _ablation(classifier: Any, data: Dataset | None) -> dict[str, Any]:
+    if stored := getattr(classifier, "ablation_", None):
+        return {"ablation": stored, "ablation_note": "Measured when the model was trained."}
+    if data is None:
+        return {"ablation": None, "ablation_note": "Not measured: train with --ablate."}
     try:
         measured = ablation(classifier, data, seed=0)
     except ValueError as error:

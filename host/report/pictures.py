@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from cellfab.model import Group, Reservoir
 from cellfab.sim.golden.automaton import generation
@@ -16,13 +16,18 @@ _INK = "#1f5fa8"
 _CHANNELS_SHOWN = 6
 
 
-def curve(values: Sequence[float]) -> str:
-    """One figure of training, against the pass that it was taken after."""
+def curve(name: str, values: Sequence[float], samples: Sequence[int] | None = None) -> str:
+    """One figure of training, against the passes made or the `samples` trained on."""
     figure = Figure(figsize=(4.4, 2.4), layout="constrained")
     axes = figure.subplots()
-    axes.plot(range(1, len(values) + 1), values, color=_INK, marker="." * (len(values) < 40))
+    axes.plot(
+        samples or range(1, len(values) + 1), values, color=_INK, marker="." * (len(values) < 40)
+    )
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
-    axes.set_xlabel("pass")
+    axes.set_xlabel("training samples" if samples else "pass")
+    if "accuracy" in name:
+        axes.set_ylim(min(*values, 0.9) - 0.02, 1.01)
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.spines[["top", "right"]].set_visible(False)
     return _data_url(figure)
 
@@ -30,6 +35,8 @@ def curve(values: Sequence[float]) -> str:
 def space_times(reservoir: Reservoir, samples: np.ndarray) -> list[str]:
     """For each sample, the generations of a few channels, from the encoder's output onwards."""
     channels = [(group, c) for group in reservoir.groups for c in range(group.n_channels)]
+    most = max(group.steps[c] for group, c in channels)
+    channels = [(group, c) for group, c in channels if group.steps[c] == most]
     picked = np.unique(np.linspace(0, len(channels) - 1, _CHANNELS_SHOWN).astype(int))
     shown = [channels[index] for index in picked]
     histories = [_generations(group, channel, samples) for group, channel in shown]

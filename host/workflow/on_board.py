@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import cellfab
-from cellfab.boards import capacity_of
+from cellfab.boards import get_board
 from cellfab.host.data import Dataset
 from cellfab.host.workflow.applying import inputs_for
 from cellfab.model import Model, Network, Reservoir
@@ -15,7 +15,6 @@ from cellfab.program import compile_model
 from cellfab.protocol import BAUD, CRC_BYTES, HEADER_BYTES
 from cellfab.wire import WireFormat
 
-CLOCK_HZ = 48_000_000
 _BYTE_S = 10 / BAUD
 _COMPARED_S = 0.02
 """Board time for the default comparison; the virtual board takes a hundred times as long."""
@@ -37,7 +36,8 @@ class Cost:
 
 def cost_on_board(classifier: Any) -> Cost:
     board = classifier.board or "icebreaker"
-    model, capacity = classifier.model_, capacity_of(board)
+    model, target = classifier.model_, get_board(board)
+    capacity = target.capacity
     sample_bytes = WireFormat(model).sample_bytes
     usage = {
         "bytes a sample": (sample_bytes, capacity.sample_bytes),
@@ -51,7 +51,7 @@ def cost_on_board(classifier: Any) -> Cost:
     except ValueError as error:
         return Cost(board, str(error), usage, None, None, link_us)
     usage = {"memory words": (len(program.words), capacity.memory_words), **usage}
-    return Cost(board, None, usage, program.clocks, program.clocks / CLOCK_HZ * 1e6, link_us)
+    return Cost(board, None, usage, program.clocks, program.clocks / target.clock_hz * 1e6, link_us)
 
 
 def describe(model: Model) -> str:

@@ -9,6 +9,7 @@ from sklearn.base import clone
 
 import cellfab
 from cellfab.host.data import Dataset, hold_out
+from cellfab.host.data.labels import distinct_labels
 from cellfab.host.workflow.applying import inputs_for
 from cellfab.host.workflow.baseline import baselines
 from cellfab.host.workflow.scoring import score
@@ -82,3 +83,19 @@ def fit_and_measure(
     if refit:
         trained = fit(classifier, data, tell)
     return trained, Measurement(accuracy, len(test), on, len(train), refit, baselines(train, test))
+
+
+def learning_curve(classifier: Any, data: Dataset) -> dict[int, float]:
+    """Held-out accuracy for each of a few numbers of training samples; empty if data is short."""
+    assert data.y is not None
+    labels, y = distinct_labels(data.y)
+    train, held = hold_out(data, 0.25, seed=0)
+    if len(held) == 0 or len(labels) < 2:
+        return {}
+    pool, points = data.take(train), {}
+    for left_out in (0.875, 0.75, 0.5, 0):
+        rows = train[hold_out(pool, left_out, seed=0)[0]]
+        fresh = clone(classifier)
+        fresh.fit(inputs_for(fresh, data.take(rows)), y[rows])
+        points[len(rows)] = fresh.score(inputs_for(fresh, data.take(held)), y[held])
+    return dict(sorted(points.items()))

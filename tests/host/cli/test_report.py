@@ -71,6 +71,6 @@ def test_the_report_in_a_browser(cli, chromium, flowers, engine):
     assert page["kappa"] == f"{expected['kappa']:.3f}"
     assert page["arms"] == 3
     assert "<b>x</b>" in page["captions"]
-    assert page["curves"] > 0 or engine == "reservoir"
+    assert page["curves"] > 0
     assert page["board"].endswith("of 16,384")
     assert (page["markup"], page["unloaded"], page["overflow"]) == (0, 0, False)

@@ -67,12 +67,14 @@ RESAVES = {
     "no last line end": CLEAN[:-1],
     "empty rows": "\n" + CLEAN.replace("small\n", "small\n\n", 2) + "  \n,,,\n,,,\n",
     "title": "Flowers, spring 2024\n\n" + CLEAN,
+    "long preamble": "".join(f"# setting {n}: on\n" for n in range(70)) + CLEAN,
     "padded title": "Flowers;;;\nRate;100;;\n;;;\n" + EUROPEAN,
     "title and no header": "Flowers\n" + joined(ROWS),
     "separator line": "sep=;\n" + EUROPEAN,
     "group names and units": joined(
         [["size", "size", "", ""], HEADER, ["cm", "cm", "", ""], *ROWS]
     ),
+    "dashes for units": joined([HEADER, ["-"] * 4, *ROWS]),
     "no header": joined(ROWS),
     "spaces": CLEAN.replace(",", " , "),
     "trailing separator": CLEAN.replace("\n", ",\n"),
@@ -104,6 +106,21 @@ def test_compressed(load, suffix, packer):
         load(packed[:-40], f"table.csv.{suffix}")
 
 
+@pytest.mark.parametrize(
+    "head",
+    [
+        "Plants, March, by Ann, dry\na,b,c,kind",
+        "a,b,c,kind\ncm,mm,g,-",
+        "400,410,420,kind",
+        "2019,b,c,kind",
+    ],
+)
+def test_the_header_among_rows_like_it(load, head):
+    data = load(f"{head}\n{joined(ROWS)}")
+    assert_clean(data)
+    assert data.schema.label == "kind"
+
+
 def test_workbook_parquet_and_numpy(load, tmp_path):
     frame = pd.DataFrame(X, columns=HEADER[:3]).assign(label=pd.Categorical(Y))
     with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
@@ -112,7 +129,9 @@ def test_workbook_parquet_and_numpy(load, tmp_path):
         book.sheets["data"]["A1"] = "Flowers"
     frame.set_axis(np.arange(30) * 7 % 30).to_parquet(tmp_path / "t.parquet")
     np.savez(tmp_path / "t.npz", X=X, y=Y)
-    for name in ("t.xlsx", "t.parquet", "t.npz"):
+    frame.to_csv(tmp_path / "t.csv.zip")
+    np.save(tmp_path / "t.npy", np.rec.fromarrays([*X.T, Y], names=HEADER))
+    for name in ("t.xlsx", "t.parquet", "t.npz", "t.csv.zip", "t.npy"):
         assert_clean(load(None, name))
         assert_clean(load(None, name, trained=load(CLEAN)))
     np.save(tmp_path / "x.npy", X)
@@ -225,8 +244,10 @@ def test_labels_that_differ_in_case_are_classes_when_both_are_common(load):
         ('a,label\n"1,234",x\n"2,500",y\n', "line 2.*'1,234'.*--decimal", {"decimal": "."}),
         (with_first_column("mass", lambda i: f"{i} kg"), "'0 kg'.*--text", {"text": ["mass"]}),
         (joined(row[:3] for row in [HEADER, *ROWS]), "too many to be classes.*--label", None),
+        (joined(row[::-1] for row in ROWS), "holds measurements.*--label", {"label": "1"}),
         (CLEAN.replace("größe", "большой").replace("é", "e").encode("cp1251"), "--encoding",
          {"encoding": "cp1251"}),
+        (CLEAN.replace(",".join(ROWS[0][:2]), "(1.5),(2.5)"), r"line 2.*'\(1.5\)'", None),
         (joined([HEADER]), "no rows of data", None),
         ("", "no rows of data", None),
     ],

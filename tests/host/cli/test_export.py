@@ -1,0 +1,25 @@
+from pathlib import Path
+
+import pytest
+
+
+@pytest.mark.parametrize(("pipeline", "latency"), [("none", 0), ("999", 1)])
+def test_writes_the_module_its_bench_and_vectors(cli, model, pipeline, latency):
+    status, out, _ = cli("export", model, "-o", "iris.v", "--pipeline", pipeline)
+    assert status == 0
+    assert f"latency {latency} clocks" in out
+    assert {path.name for path in Path().iterdir()} == {"iris.v", "iris_tb.v", "iris_vectors.hex"}
+    text = Path("iris.v").read_text()
+    assert "module cellfab_model (" in text
+    assert '"petal width (cm)"' in text
+
+
+@pytest.mark.parametrize(
+    "options",
+    [("--pipeline", "some"), ("-o", "absent/m.v"), ("-o", "m.v", "--loadable", "--scores")],
+)
+def test_bad_options_get_one_line(cli, model, options):
+    status, _, err = cli("export", model, *options)
+    assert status != 0
+    assert len(err.splitlines()) == 1
+    assert not list(Path().iterdir())
