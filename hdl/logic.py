@@ -30,7 +30,10 @@ def register(shape: Any = 1) -> Any:
 
 
 def delayed(m: Module, value: Any, clocks: int = 1) -> Any:
-    """`value` as it was some clocks ago. A reset clears the line by lasting longer than it."""
+    """`value` as it was some clocks ago. A reset clears the line by lasting longer than it.
+
+    Inside `m.If`, the line moves only while the condition holds.
+    """
     # Named after its source or its destination, so that waveforms and timing reports can be read.
     name = f"{value.name}_later" if isinstance(value, Signal) else None
     for _ in range(clocks):

@@ -54,9 +54,9 @@ class FlashReader(Component):
             self.pins.copi.eq(outgoing),
         ]
 
-        byte = register(8)
+        byte, incoming = register(8), delayed(m, self.pins.cipo)
         with m.If(delayed(m, phase.all() & ~self.stop)):
-            m.d.sync += byte.eq(Cat(delayed(m, self.pins.cipo), byte))
+            m.d.sync += byte.eq(Cat(incoming, byte))
         complete = byte_ends & reading
         m.d.sync += [
             fetching.eq(complete | fetching & ~(self.o.valid & self.o.ready)),
