@@ -12,7 +12,7 @@ from cellfab.boards.yosys import synthesis
 
 class ULX3S(Board):
     capacity = capacity_of("ulx3s")
-    clock_hz = 75_000_000
+    clock_hz = 60_000_000
     leds = tuple(("led", n) for n in range(8))
     bitstream = "top.bit"
     programmer_name = "ulx3s"
@@ -29,9 +29,9 @@ class ULX3S(Board):
             a_LPF_RESISTOR="8",
             a_MFG_ENABLE_FILTEROPAMP="1",
             a_MFG_GMCREF_SEL="2",
-            p_CLKI_DIV=1,
-            p_CLKFB_DIV=3,
-            p_CLKOP_DIV=8,
+            p_CLKI_DIV=5,
+            p_CLKFB_DIV=12,
+            p_CLKOP_DIV=10,
             p_CLKOP_CPHASE=4,
             p_CLKOP_ENABLE="ENABLED",
             p_FEEDBK_PATH="CLKOP",

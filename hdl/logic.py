@@ -56,10 +56,20 @@ def select(index: Value, choices: Sequence[Any]) -> Value:
     return choices[0]
 
 
-def apply_rule(rule: Value, left: Value, centre: Value, right: Value) -> Value:
-    """A cell, of either engine. `left` may arrive last."""
-    half = [select(right, rule[k : k + 2]) for k in range(0, 8, 2)]
-    return Mux(left, select(centre, half[2:]), select(centre, half[:2]))
+def choose(mask: Value, ones: Value, zeros: Value) -> Value:
+    """A multiplexer for each bit."""
+    return mask & ones | ~mask & zeros
+
+
+def apply_rule(rules: Value, left: Value, centre: Value, right: Value) -> Value:
+    """A cell of either engine, for each bit of the neighbours. `left` may arrive last.
+
+    `rules` holds bit 0 of every cell's rule, then bit 1, and so on: whole words simulate faster.
+    """
+    entries = [rules.word_select(k, len(centre)) for k in range(8)]
+    for neighbour in (right, centre, left):
+        entries = [choose(neighbour, entries[k + 1], entries[k]) for k in range(0, len(entries), 2)]
+    return entries[0]
 
 
 def block_ram(m: Module, name: str, shape: Any, depth: int) -> Memory:

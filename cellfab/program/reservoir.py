@@ -109,9 +109,9 @@ def _settings(group: Group, wire: WireFormat, stages: int) -> tuple[np.ndarray, 
         "n_taps": countdown(n_taps),
         "is_bit": is_bit,
         "ring": is_ring,
-        "rules_low": join(rules[:8], 8),
-        "rules_high": join(rules[8:], 8),
-        "steps": join(steps, 2),
+        "rules_low": _planes(rules, range(4)),
+        "rules_high": _planes(rules, range(4, 8)),
+        "steps": _planes(steps, range(2)),
         "row_address": row_address,
         "stride": stride,
         "lag": group.lag * stride,
@@ -130,6 +130,11 @@ def _settings(group: Group, wire: WireFormat, stages: int) -> tuple[np.ndarray, 
     ]
     clocks = (group.length + reach * (1 + is_ring)) * n_taps
     return np.concatenate(words), clocks
+
+
+def _planes(values: np.ndarray, places: range) -> np.ndarray:
+    """One bit of every lane's value, then the next."""
+    return join((values >> np.array(places)[:, None]).ravel(), 1)
 
 
 def _weighings(

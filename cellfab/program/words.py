@@ -81,7 +81,7 @@ GROUP_SETTINGS = (
     },
 )
 """Held in registers while a group runs. Sizes are countdowns, the first tap lies highest, and
-thresholds are inverted, so that adding one compares with it."""
+thresholds are inverted, so that adding one compares with it. Rules and steps are bit planes."""
 GROUP_START = {
     "address": SAMPLE_ADDRESS_BITS,  # a ring starts early, to lead in
     "first_lap": LENGTH_BITS,  # countdown

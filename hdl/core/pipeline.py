@@ -62,16 +62,16 @@ class Pipeline(Component):
 
         valid, planes = encoder.o.valid, encoder.o.payload
         row = Cat(planes.bits.replicate(LANES // N_PLANES), planes.past_end)
+        ones, twos = settings.steps[:LANES], settings.steps[LANES:]
         for index in range(self._stages):
             m.submodules[f"stage{index}"] = stage = Stage(lanes=LANES)
-            steps = [settings.steps.word_select(lane, 2) for lane in range(LANES)]
             distance = start.payload.minus_distances.word_select(index, DISTANCE_BITS)
             m.d.comb += [
                 stage.start.valid.eq(start.valid),
                 stage.start.payload.eq(distance),
                 stage.ring.eq(settings.ring),
                 stage.rules.eq(Cat(settings.rules_low, settings.rules_high)),
-                stage.active.eq(Cat(s.matches(*range(index + 1, 4)) for s in steps)),
+                stage.active.eq((ones | twos, twos, ones & twos)[index]),
                 stage.i.valid.eq(valid),
                 stage.i.payload.eq(row),
             ]

@@ -7,7 +7,7 @@ from amaranth.lib.wiring import In, Out
 
 from cellfab.hdl.component import Component
 from cellfab.hdl.core.encoder import cells
-from cellfab.hdl.logic import apply_rule, block_ram, delayed, pulses, register
+from cellfab.hdl.logic import apply_rule, block_ram, choose, delayed, pulses, register
 from cellfab.program.words import DISTANCE_BITS
 
 
@@ -59,13 +59,8 @@ class Stage(Component):
 
         right, left_inside = delayed(m, incoming.bits), delayed(m, has_left)
         past_end = delayed(m, centre_past_end)
-        stepped = Cat(
-            apply_rule(
-                self.rules.word_select(k, 8), left.data[k] & left_inside, centre.data[k], right[k]
-            )
-            for k in range(self._lanes)
-        )
-        bits = stepped & self.active | centre.data & ~self.active
+        stepped = apply_rule(self.rules, Mux(left_inside, left.data, 0), centre.data, right)
+        bits = choose(self.active, stepped, centre.data)
         m.d.comb += [
             self.o.valid.eq(delayed(m, self.i.valid & Mux(self.ring, has_left, has_centre), 2)),
             self.o.payload.bits.eq(delayed(m, Mux(past_end, 0, bits))),

@@ -5,6 +5,13 @@ struct Design {
     cxxrtl_design::p_harness top;
     bool settles_at_once = top.eval();
 
+#ifdef PROGRAM_MEMORY
+    Design() {  // Silicon starts with junk in it.
+        auto &memory = top.PROGRAM_MEMORY;
+        for (size_t k = 0; k < memory.depth; k++) memory[k].set<uint64_t>(~k * 0x9E3779B97F4A7C15);
+    }
+#endif
+
     bool tick(bool rx, uint8_t flash_byte) {
         top.p_rx.set(rx);
         top.p_flash__byte.set(flash_byte);
