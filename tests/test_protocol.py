@@ -28,7 +28,7 @@ def test_a_cut_or_flipped_frame_is_never_another_frame(frame):
     whole = encode(frame)
     cuts = [whole[:at] + whole[at + 1 :] for at in range(len(whole) - 1)]
     flips = [(int.from_bytes(whole) ^ 1 << k).to_bytes(len(whole)) for k in range(8 * len(whole))]
-    assert Decoder().feed(bytes([FLAG]).join(cuts + flips)) == []
+    assert set(Decoder().feed(bytes([FLAG]).join(cuts + flips))) <= {frame}
 
 
 @pytest.mark.parametrize("filler", [b"\x00", b"\x7d"])

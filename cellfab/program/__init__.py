@@ -23,6 +23,7 @@ _CURES = {
 class Program(NamedTuple):
     words: np.ndarray
     sample_bytes: int
+    result_bytes: int
     clocks: int
     """An estimate for one sample, which leaves out waits for a reservoir's readout."""
 
@@ -43,4 +44,4 @@ def compile_model(model: Model, capacity: Capacity) -> Program:
     cure = _CURES[type(model.circuit)]
     require_fit("words of memory", asm.address, capacity.memory_words, cure)
     require_fit("clocks a sample", asm.clocks, WATCHDOG_CLOCKS // 2, cure)
-    return Program(asm.words(), wire.sample_bytes, asm.clocks)
+    return Program(asm.words(), wire.sample_bytes, wire.result.itemsize, asm.clocks)

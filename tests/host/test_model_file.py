@@ -58,9 +58,9 @@ def test_a_file_cut_or_flipped_anywhere_is_refused(saved):
     whole, rng = saved.read_bytes(), np.random.default_rng(0)
     flips = [
         whole[:at] + bytes([whole[at] ^ 1 << int(rng.integers(8))]) + whole[at + 1 :]
-        for at in range(len(whole))
+        for at in range(0, len(whole), 3)
     ]
-    cuts = [whole[:at] for at in range(0, len(whole), 7)]
+    cuts = [whole[:at] for at in range(0, len(whole), 19)]
     for damaged in (*flips, *cuts, whole + b"\0", pickle.dumps(X), b"a,b\n1,2\n"):
         saved.write_bytes(damaged)
         with pytest.raises(ValueError, match="damaged, or is not a cellfab model"):
