@@ -12,7 +12,9 @@ from cellfab.model import Comparator
 _WIDE = 128
 """From so many columns on, each gets few thresholds, and pools are worth their cells."""
 _POOL_SHARE = 0.22
-_MAX_CELLS = 7168
+_MIN_CELLS, _MAX_CELLS = 2400, 7168
+_GA_WORK = 25 * 10**10
+"""Bit operations that the genetic algorithm may spend by default."""
 
 
 class Shape(NamedTuple):
@@ -39,7 +41,7 @@ def input_limit(given: dict[str, Any], n_columns: int, capacity: Capacity | None
 
 def cell_budget(given: dict[str, Any], shape: Shape, capacity: Capacity | None) -> int:
     """The cells for `rewire`: more for more samples and classes."""
-    wanted = min(max(24 * (shape.samples * shape.classes) ** 0.5, 1536), _MAX_CELLS)
+    wanted = min(max(24 * (shape.samples * shape.classes) ** 0.5, _MIN_CELLS), _MAX_CELLS)
     wanted = max(int(wanted), 32 * shape.classes)
     room = capacity.nodes - shape.inputs if capacity else wanted
     return given.get("n_cells", min(wanted, max(room, 1024)))
@@ -49,7 +51,7 @@ def pool_limit(given: dict[str, Any], shape: Shape, n_cells: int) -> int:
     """Pools add a layer, so a stated number of layers rules them out."""
     if shape.columns < _WIDE or "layers" in given or n_cells < 32 * shape.classes:
         return 0
-    return int(_POOL_SHARE * n_cells)
+    return int(min(_POOL_SHARE * n_cells, 0.6 * shape.columns))
 
 
 def rewire_plan(given: dict[str, Any], shape: Shape, n_cells: int) -> Plan:
@@ -66,16 +68,31 @@ def rewire_plan(given: dict[str, Any], shape: Shape, n_cells: int) -> Plan:
             f"raise it to {cells_per_vote * shape.classes} or more"
         )
     committees = 2 if shape.classes < CLASSES_FOR_TEAMS and votes >= 100 else 1
+    jury = votes / committees
+    step = given.get("step", (4.2 if wide else 2 if small else 3.5) / jury**0.5)
+    if wide:
+        # A margin is paid for in cells, so many samples to a cell leave room for little.
+        margin = float(np.clip(28 * (n_cells / shape.samples) ** 0.5, 1, 4.5))
+        sweeps, batch, offered = 20, min(shape.samples // 5, 12_000), 1.0
+    else:
+        # Many votes gain from variety, as a forest's trees do; few must each be good.
+        margin, sweeps, offered = (4, 2, 0.02) if small else (2.5, 3, 0.15)
+        sweeps = min(max(sweeps, sweeps * _MIN_CELLS // n_cells), 20)
+        batch = int(np.clip(shape.samples // 4, 200, 2000))
+        offered = min(1, max(offered * max(1, _MIN_CELLS / n_cells), 16 / shape.inputs))
     return Plan(
         votes=votes,
         cells_per_vote=cells_per_vote,
         committees=committees,
-        step=given.get("step", (4 if wide else 1.5 if small else 3) / (votes / committees) ** 0.5),
-        margin=given.get("margin", 4 if wide or small else 2),
-        sweeps=given.get("sweeps", 12 if wide else 2 if small else 4),
-        batch=given.get("batch_size", 5000 if wide else int(np.clip(shape.samples / 4, 200, 2000))),
-        offered=1 if wide else 0.02 if small else 0.1,
+        step=step,
+        margin=given.get("margin", min(margin, 0.15 * step * jury)),
+        sweeps=given.get("sweeps", sweeps),
+        batch=given.get("batch_size", batch),
+        first_batch=0.25 if wide else 1,
+        offered=offered,
         moves=1 if wide or small else 2,
+        # Each run costs a pass over all samples.
+        run=max(1, int(5 / step)) if shape.samples > 200_000 else None,
     )
 
 
@@ -97,7 +114,7 @@ def evolution(
             raise ValueError(
                 f"patterns must hold a row of 0s and 1s for each of the {shape.classes} classes"
             )
-    width = max(32, 5 * shape.classes) if named else patterns.shape[1]
+    width = max(64, 8 * shape.classes) if named else patterns.shape[1]
     n_cells = given.get("n_cells", layers * width + n_bias)
     if capacity and "n_cells" not in given:
         n_cells = min(n_cells, capacity.nodes - shape.inputs)
@@ -114,6 +131,7 @@ def evolution(
     if len(np.unique(patterns, axis=0)) < shape.classes:
         raise ValueError("two classes have the same pattern: make the rows of patterns differ")
     population = given.get("population", 100)
+    work = population * shape.samples * (n_cells + shape.classes * (width + 64))
     return Evolution(
         widths=(*((hidden + layer) // (layers - 1) for layer in range(layers - 1)), width),
         comparator=Comparator(patterns.astype(bool), given.get("similarity", "jaccard")),
@@ -122,8 +140,8 @@ def evolution(
         bias=bias,
         fitness=given.get("fitness", "count"),
         population=population,
-        generations=given.get("generations", 500),
-        mutation_rate=given.get("mutation_rate", 0.8),
+        generations=given.get("generations", int(np.clip(_GA_WORK // work, 100, 500))),
+        mutation_rate=given.get("mutation_rate", 1.0),
     )
 
 

@@ -46,7 +46,7 @@ class Judge:
             self._softness,
             np.zeros((self._n_nodes, min(_TILE_WORDS, self._inputs.shape[1])), np.uint64),
             np.empty((2, BITS), np.int16),
-            np.empty((3, BITS), np.float32),
+            np.empty(4 * BITS, np.float32),
             marks,
         )
         return marks
@@ -68,10 +68,12 @@ def _judge(
     marks: np.ndarray,
 ) -> None:
     hits, fired = counts[0], counts[1]
-    own, earlier, later = similarities[0], similarities[1], similarities[2]
+    # Slices at fixed offsets, and one short loop a step: the compiler then vectorises them all.
+    own, earlier = similarities[:BITS], similarities[BITS:]
+    later, value = similarities[2 * BITS :], similarities[3 * BITS :]
     width, tile_words = inputs.shape[1], nodes.shape[1]
     n_classes = len(starts) - 2
-    one, share = np.float32(1), np.float32(1 / (starts[-1] - starts[-2]))
+    one, far, share = np.float32(1), np.float32(4), np.float32(1 / (starts[-1] - starts[-2]))
     for tile in range(0, width, tile_words):
         n_words = min(tile_words, width - tile)
         for node in range(len(inputs)):
@@ -83,23 +85,28 @@ def _judge(
                 y = labels[(tile + word) // WORDS]
                 count_rows(nodes, members[starts[-2] :], word, fired)
                 for i in range(BITS):
-                    own[i] = earlier[i] = later[i] = -2
+                    own[i], earlier[i], later[i] = 0, -far, -far
                 for label in range(n_classes):
                     count_rows(nodes, members[starts[label] : starts[label + 1]], word, hits)
                     weight = np.float32(starts[label + 1] - starts[label])
                     for i in range(BITS):
                         both = np.float32(hits[i])
                         either = np.float32(fired[i]) + weight - both
-                        value = both / max(either, one) if jaccard else (both - either) * share
-                        # Rivals on each side are kept apart, since a tie goes to the first class.
-                        own[i] = value if y[i] == label else own[i]
-                        earlier[i] = max(earlier[i], value if y[i] > label else -one)
-                        later[i] = max(later[i], value if y[i] < label else -one)
+                        ratio = both / (either if either > one else one)
+                        value[i] = ratio if jaccard else (both - either) * share
+                    # Rivals on each side are kept apart, since a tie goes to the first class.
+                    # Arithmetic stands in for conditions, which would become slow masked stores.
+                    for i in range(BITS):
+                        own[i] += value[i] * np.float32(y[i] == label)
+                    for i in range(BITS):
+                        earlier[i] = max(earlier[i], value[i] - far * np.float32(y[i] <= label))
+                    for i in range(BITS):
+                        later[i] = max(later[i], value[i] - far * np.float32(y[i] >= label))
                 correct = margins = 0
                 for i in range(BITS):
                     lead = own[i] - max(earlier[i], later[i])
-                    correct += (own[i] > earlier[i]) & (own[i] >= later[i])
-                    # Summed as integers, which the compiler may reorder and so vectorise.
+                    correct += (own[i] > earlier[i]) & (own[i] >= later[i]) & (y[i] >= 0)
+                    # Summed as integers, which the compiler may reorder.
                     squashed = np.int32(np.float32(4096) * lead / (abs(lead) + softness))
                     margins += squashed * (y[i] >= 0)
                 marks[wiring, 0] += correct

@@ -30,12 +30,12 @@ class Evolution:
     generations: int
     mutation_rate: float
     """The chance that a child mutates."""
-    mutations: int = 2
+    mutations: int = 1
     """Connections that a mutation redraws."""
-    tournament: int = 5
+    tournament: int = 4
     elite: float = 0.02
     culled: float = 0.05
-    softness: float = 2.0
+    softness: float = 5.0
     """The lead, in output bits, that the margin fitness counts as half a correct answer."""
 
 
@@ -68,10 +68,10 @@ def evolve_wiring(
     with side_by_side(n_threads) as mapper:
         for _ in range(plan.generations):
             shares = np.array_split(newcomers.reshape(len(newcomers), -1, 3), n_threads)
-            # Newcomers go first and so win ties, which lets the elite drift along plateaus.
             wirings = np.concatenate([newcomers, wirings[:n_elite]])
             marks = np.concatenate([*mapper(judge, shares), marks[:n_elite]])
-            ranking = np.argsort(-marks[:, measure], kind="stable")
+            # The paper leaves ties open. Left to chance, they end in wirings that only just fit.
+            ranking = np.lexsort((-marks[:, 1], -marks[:, measure]))
             wirings, marks = wirings[ranking], marks[ranking]
             history["fitness"].append(float(marks[0, measure]))
             history["accuracy"].append(float(marks[0, 0] / len(y)))

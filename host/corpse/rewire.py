@@ -183,7 +183,7 @@ def _slots(batch: float) -> int:
 def _prices(votes: Votes, n_inputs: int, padded: int, cost: float | np.ndarray) -> np.ndarray:
     """Each input's price in samples, in the order of `place`. Padding is out of reach."""
     readers = np.bincount(votes.sources[votes.sources >= 0], minlength=n_inputs)
-    prices = np.full(padded, 2**15 - 1)
+    prices = np.full(padded, 2**15 - 1, np.int16)
     prices[:n_inputs] = np.minimum(np.rint(cost / (1 + readers)), 2**14)
     return prices.reshape(-1, 16, 16).swapaxes(1, 2).ravel()
 

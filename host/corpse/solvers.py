@@ -1,5 +1,6 @@
 """From checked samples and settings to a model: choose the inputs, run a solver, prune."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,12 +13,14 @@ from cellfab.host.corpse.encoder import Encoder, Inputs
 from cellfab.host.corpse.ga import evolve_wiring
 from cellfab.host.corpse.pools import Pools
 from cellfab.host.corpse.prune import prune
-from cellfab.host.corpse.rewire import rewire
+from cellfab.host.corpse.rewire import Plan, rewire
 from cellfab.host.corpse.training_set import TrainingSet
 from cellfab.host.progress import progress
 from cellfab.model import Comparator, Model, Scaling
 
 _SAMPLE_ROWS = 4096
+_HELD_OUT_SURENESS = 0.75
+"""Training with a margin makes logits too large; this share of them suits unseen samples."""
 
 
 class Request(NamedTuple):
@@ -68,7 +71,7 @@ def solve(X: np.ndarray, y: np.ndarray, image_shape: tuple[int, ...], request: R
         model, history = _evolve(data, scaling, shape, request)
         return Solution(model, _fitted_scale(model, X[sample], y[sample]), history)
     if "max_luts" in given:
-        return _within_luts(data, scaling, request)
+        return _within_luts(data, scaling, shape, request)
     return _rewire(data, scaling, shape, request)
 
 
@@ -85,23 +88,32 @@ def _rewire(
             rows, n_sources, data.y, plan, rng, n_threads=n_threads, advance=advance
         )
     network, comparator = votes.network(data.inputs, pools)
-    scale = plan.logit_scale
+    return _voted(Model(scaling, prune(network), comparator), plan, history, given)
+
+
+def _voted(
+    model: Model, plan: Plan, history: dict[str, list[float]], given: dict[str, Any]
+) -> Solution:
+    scale = plan.logit_scale * _HELD_OUT_SURENESS
     if given.get("similarity") == "jaccard":
-        comparator = Comparator(comparator.patterns, "jaccard")
+        assert isinstance(model.readout, Comparator)
+        model = replace(model, readout=Comparator(model.readout.patterns, "jaccard"))
         # Against half of all votes firing, one more hit adds about this little to the ratio.
-        scale *= plan.votes * (shape.classes + 1)
-    return Solution(Model(scaling, prune(network), comparator), scale, history)
+        scale *= plan.votes * (model.n_classes + 1)
+    return Solution(model, scale, history)
 
 
-def _within_luts(data: TrainingSet, scaling: Scaling, request: Request) -> Solution:
+def _within_luts(
+    data: TrainingSet, scaling: Scaling, shape: defaults.Shape, request: Request
+) -> Solution:
     from cellfab.host.frozen.budget import RECIPES, fit_within
 
     given, _, rng, n_threads, verbose = request
+    max_luts = given["max_luts"]
+    pools = Pools.learn(data, defaults.pool_limit(given, shape, max_luts), rng)
     with progress("Sizing", len(RECIPES), verbose=verbose) as advance:
-        fit = fit_within(
-            given["max_luts"], data, scaling, rng, n_threads=n_threads, advance=advance
-        )
-    return Solution(fit.model, fit.plan.logit_scale, fit.history)
+        fit = fit_within(max_luts, data, pools, scaling, rng, n_threads=n_threads, advance=advance)
+    return _voted(fit.model, fit.plan, fit.history, given)
 
 
 def _evolve(
