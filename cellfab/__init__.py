@@ -19,6 +19,7 @@ _HOMES = {
     "export_verilog": "cellfab.host.frozen.export",
     "load": "cellfab.host.model_file",
     "save": "cellfab.host.model_file",
+    "sweep": "cellfab.host.sweep",
 }
 __all__ = list(_HOMES)
 

@@ -28,13 +28,14 @@ class FrameReceiver(Component):
     """Gives a frame's payload as it arrives, then either offers it on `o` or pulses `dropped`.
 
     Every flag ends a frame, and so does the byte that would make one too long. Input waits while
-    a request does, and otherwise takes four clocks a byte.
+    a request does, and otherwise takes four clocks a byte. `idle`: nothing is left of any frame.
     """
 
     i: Any = In(stream.Signature(8))
     payload: Any = Out(pulses(16))
     o: Any = Out(stream.Signature(REQUEST))
     dropped: Any = Out(1)
+    idle: Any = Out(1)
 
     def __init__(self, *, max_payload_bytes: int) -> None:
         assert max_payload_bytes & (max_payload_bytes - 1) == 0
@@ -79,6 +80,7 @@ class FrameReceiver(Component):
             m.d.sync += count.eq(count.init)
 
         m.d.comb += [
+            self.idle.eq(~busy & ~escaped & (count == count.init) & (crc.crc == 0)),
             crc.data.eq(plain),
             crc.valid.eq(is_data),
             self.payload.valid.eq(is_data & ~in_header & ~count[0]),
