@@ -3,6 +3,9 @@ import os
 import pytest
 from hypothesis import settings
 
+# scikit-learn skips its array API check without this, and scipy reads it on import.
+os.environ.setdefault("SCIPY_ARRAY_API", "1")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
 

@@ -18,16 +18,23 @@ class Part:
 
     def _keep_integers(self, field: str, allowed: range, shape: tuple[int | None, ...]) -> None:
         """Store a field as int64 after checking its values and shape (None is any length)."""
-        values = np.asarray(getattr(self, field))
+        given = getattr(self, field)
+        if not shape:
+            require_in(field, given, allowed)
+            object.__setattr__(self, field, int(given))
+            return
+        values = np.asarray(given)
         if values.size and values.dtype.kind not in "biu":
             raise ValueError(f"{field} must be integers, got {values.dtype}")
         if values.ndim != len(shape) or any(
             want not in (None, got) for want, got in zip(shape, values.shape, strict=True)
         ):
             raise ValueError(f"{field} must have shape {shape}, got {values.shape}")
-        for extreme in (values.min(), values.max()) if values.size else ():
+        # A reservoir has thousands of tiny arrays, on which numpy's reductions are slow.
+        few = values.ravel().tolist() if values.size <= 16 else [values.min(), values.max()]
+        for extreme in (min(few), max(few)) if few else ():
             require_in(field, int(extreme), allowed)
-        object.__setattr__(self, field, values.astype(np.int64) if shape else int(values))
+        object.__setattr__(self, field, values.astype(np.int64))
 
 
 class FrontEnd(Part, ABC):

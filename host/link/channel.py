@@ -71,7 +71,7 @@ class Channel:
         At the first fault this returns those so far, and `is_chained` is false.
         """
         self.is_chained = False
-        waiting, payloads = iter(requests), []
+        waiting, payloads = iter(requests), list[bytes]()
         unanswered: deque[tuple[int, int]] = deque()  # Sequence number, offset of the frame's end.
         unsent, n_sent, n_encoded = bytearray(), 0, 0
         while True:

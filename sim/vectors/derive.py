@@ -6,6 +6,7 @@ golden model and the gateware cannot be wrong together.
 
 import json
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -61,8 +62,12 @@ def every_rule_as_a_channel(rng: np.random.Generator) -> Vector:
 def rule_110_from_one_cell() -> Vector:
     """0000100 becomes 0001100, 0011100 and 0110100; a class reads each row as a binary number."""
     group = Group(
-        **dict.fromkeys(("length", "width"), 7),
-        **{"start": 0, "lag": 1, "edges": "zero", "pool": "any"},
+        start=0,
+        length=7,
+        width=7,
+        lag=1,
+        edges="zero",
+        pool="any",
         taps=np.array([1]),
         thresholds=np.zeros(4, int),
         rules=np.full(4, 110),
@@ -93,7 +98,7 @@ def jaccard_ties() -> Vector:
 
 def from_the_golden_model(rng: np.random.Generator) -> Iterator[Vector]:
     network, reservoir = random_models.random_network, random_models.random_reservoir
-    image = {"pool": "any", "width": 7, "window": (2, 3), "distances": [1, 7, 8]}
+    image: dict[str, Any] = {"pool": "any", "width": 7, "window": (2, 3), "distances": [1, 7, 8]}
     models = {
         "network, thresholds and raw bits": network(rng, n_classes=2),
         "network, 19 classes by Jaccard": network(rng, n_classes=19, measure="jaccard"),
