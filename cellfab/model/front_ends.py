@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cellfab.model.base import FrontEnd, require_in
+from cellfab.model.base import INT16, FrontEnd, require_in
 from cellfab.model.scaling import Kind, Scaling
 
 _POSITIVE = range(1, 2**31)
@@ -173,4 +173,6 @@ def average_down(X: np.ndarray, factor: int, axes: tuple[int, ...]) -> np.ndarra
 def _scaled(scaling: Scaling, values: np.ndarray) -> np.ndarray:
     if scaling.kind[0] == Kind.INTEGER and np.can_cast(values.dtype, np.int16):
         return values.astype(np.int16)
+    if scaling.kind[0] == Kind.INTEGER and values.dtype.kind == "i":
+        return values.clip(INT16[0], INT16[-1]).astype(np.int16)
     return scaling(values.reshape(-1, 1)).reshape(values.shape)

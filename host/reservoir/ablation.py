@@ -13,6 +13,7 @@ from cellfab.host.reservoir.classifier import ReservoirClassifier
 from cellfab.host.reservoir.ridge import fit_ridge
 from cellfab.host.reservoir.threads import using_cores
 from cellfab.model import Reservoir
+from cellfab.model.front_ends import CellEncoder
 
 RAW, ENCODER, FULL = "raw input", "encoder alone", "full model"
 _FOLDS = 5
@@ -31,6 +32,26 @@ class Ablation:
     """Of an exact McNemar test of the full model against the better of the other two."""
     helps: bool
     verdict: str
+
+    @classmethod
+    def of(cls, right: dict[str, np.ndarray], n_features: dict[str, int]) -> "Ablation":
+        """Judge arms by which validation samples each got right. The full model is the last."""
+        accuracy = {arm: float(hits.mean()) for arm, hits in right.items()}
+        *others, last = right
+        rival, full = max(reversed(others), key=accuracy.__getitem__), right[last]
+        won, lost = int((full & ~right[rival]).sum()), int((~full & right[rival]).sum())
+        p_value = float(binomtest(won, won + lost).pvalue) if won + lost else 1.0
+        helps = won > lost and p_value < 0.05
+        points = f"{100 * abs(won - lost) / len(full):.2f} points"
+        if won > lost:
+            finding, gap = "helps" if helps else "is not shown to help", f"{points} above"
+        else:
+            finding, gap = "does not help", f"{points} below" if lost > won else "level with"
+        verdict = (
+            f"The CA {finding}: the {last} is {gap} the {rival} "
+            f"on {len(full):,} validation samples (p = {p_value:.2g})."
+        )
+        return cls(accuracy, n_features, len(full), p_value, helps, verdict)
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -58,30 +79,8 @@ def ablate(
         raise ValueError("with steps=0 there are no cells to take away: raise steps")
     splits = _folds(X, np.asarray(y)) if validation is None else [(X, y, *validation)]
     results = [_compare(estimator, *split) for split in splits]
-    right = {
-        arm: np.concatenate([hits[arm] for hits, _ in results]) for arm in (RAW, ENCODER, FULL)
-    }
-    accuracy = {arm: float(hits.mean()) for arm, hits in right.items()}
-    rival = max((ENCODER, RAW), key=accuracy.__getitem__)
-    won, lost = int((right[FULL] & ~right[rival]).sum()), int((~right[FULL] & right[rival]).sum())
-    p_value = float(binomtest(won, won + lost).pvalue) if won + lost else 1.0
-    helps, count = won > lost and p_value < 0.05, len(right[FULL])
-    points = 100 * abs(won - lost) / count
-    gap = (
-        f"{points:.1f} points {'above' if won > lost else 'below'}" if won != lost else "level with"
-    )
-    opening = (
-        "The CA helps"
-        if helps
-        else "The CA is not shown to help"
-        if won > lost
-        else "The CA does not help"
-    )
-    verdict = (
-        f"{opening}: the full model is {gap} the {rival} "
-        f"on {count:,} validation samples (p = {p_value:.2g})."
-    )
-    return Ablation(accuracy, results[0][1], count, p_value, helps, verdict)
+    right = {arm: np.concatenate([hits[arm] for hits, _ in results]) for arm in results[0][0]}
+    return Ablation.of(right, results[0][1])
 
 
 def without_cells(fitted: ReservoirClassifier) -> ReservoirClassifier:
@@ -94,9 +93,10 @@ def without_cells(fitted: ReservoirClassifier) -> ReservoirClassifier:
         changes["n_channels"] = sum(group.n_channels for group in reservoir.groups)
     if fitted.kind == "image":
         changes["pool"] = first.pool
-    if fitted.kind == "flat" and fitted.encoder in ("auto", "thermometer"):
-        levels = int(np.bincount(vars(front)["columns"]).max()) // (fitted.redundancy or 1)
-        changes["n_levels"] = min(levels * first.n_channels, 1024)
+    if isinstance(front, CellEncoder) and fitted.encoder in ("auto", "thermometer"):
+        levels = int(np.bincount(front.columns).max()) // (fitted.redundancy or 1)
+        if levels > 1:
+            changes["n_levels"] = min(levels * first.n_channels, 1024)
     return clone(fitted).set_params(**changes)
 
 
@@ -118,7 +118,7 @@ def _compare(
     """For each arm, which held-out samples it gets right and how many features it has."""
     full = clone(estimator).fit(X, y)
     models = {ENCODER: without_cells(full).fit(X, y), FULL: full}
-    raw, raw_held = _raw(full, X), _raw(full, X_held)
+    raw, raw_held = _raw(full, X, X_held)
     targets = (np.ravel(y)[:, None] == full.classes_).astype(float)
     with using_cores(full.n_jobs):
         weights, bias, _, _ = fit_ridge(
@@ -135,10 +135,14 @@ def _compare(
     return {arm: labels == np.ravel(y_held) for arm, labels in predicted.items()}, sizes
 
 
-def _raw(fitted: ReservoirClassifier, X: Any) -> np.ndarray:
+def _raw(fitted: ReservoirClassifier, X: Any, X_held: Any) -> tuple[np.ndarray, np.ndarray]:
     """The values before any threshold, with the gaps filled as the model fills them."""
-    if fitted.kind != "flat":
-        return fitted.samples(X)
-    values, encoder = fitted._validate(X), vars(fitted.model_.front)
-    values = np.where(np.isnan(values), encoder["fill"], values) - encoder["fill"]
-    return values / (np.abs(encoder["thresholds"]).max() + 1e-30)
+    front = fitted.model_.front
+    if not isinstance(front, CellEncoder):
+        return fitted.samples(X), fitted.samples(X_held)
+    raw, held = (
+        np.nan_to_num(fitted._validate(each) - front.fill.astype(float)) for each in (X, X_held)
+    )
+    ranges = np.ptp(raw, axis=0)
+    ranges[ranges == 0] = np.inf
+    return raw / ranges, held / ranges

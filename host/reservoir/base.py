@@ -82,9 +82,13 @@ class ReservoirBase(BaseEstimator):
 
     def _check_input(self, X: Any, front: FrontEnd | None = None) -> Any:
         """X as the front end takes it. Without a `front`, this is training data."""
-        if self.kind == "series" and _is_ragged(X):
+        if self.kind == "series" and _is_listed(X) and (front or _lengths_differ(X)):
             return self._check_ragged(X, front)
-        if not hasattr(X, "shape"):
+        if _is_listed(X):
+            if _lengths_differ(X):
+                raise ValueError(f"the samples differ in shape: X must be {_LAYOUTS[self.kind]}")
+            X = np.array(list(X))
+        elif not hasattr(X, "shape"):
             X = np.asarray(X)
         if len(X.shape) > 3:
             raise ValueError(f"X has shape {X.shape}, but must be {_LAYOUTS[self.kind]}")
@@ -150,7 +154,7 @@ class ReservoirBase(BaseEstimator):
         if isinstance(front, SeriesFront):
             return series.draw_groups(samples, front, self._cells, budget, rng)
         if isinstance(front, ImageFront):
-            design = samples, images.Survey.of(samples, front), self._cells, budget
+            design = samples, images.Survey.of(samples, front, budget), self._cells, budget
             if self.pool == "count":
                 return images.draw_count_groups(*design, rng)
             return [family[0] for family in images.draw_any_groups(*design, spares=0, rng=rng)]
@@ -163,11 +167,14 @@ class ReservoirBase(BaseEstimator):
         return tags
 
 
-def _is_ragged(X: Any) -> bool:
+def _is_listed(X: Any) -> bool:
+    """Whether X is a list, or an array of objects, whose items are arrays."""
     listed = isinstance(X, list | tuple) or (getattr(X, "ndim", 0) == 1 and X.dtype == object)
-    if not listed or not all(np.ndim(each) for each in X):
-        return False
-    return not isinstance(X, list | tuple) or len({np.shape(each) for each in X}) > 1
+    return listed and len(X) > 0 and all(np.ndim(each) for each in X)
+
+
+def _lengths_differ(X: Any) -> bool:
+    return len({np.shape(each) for each in X}) > 1
 
 
 def _require_shape(found: tuple[int, ...], trained: tuple[int, ...]) -> None:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from cellfab.capacity import MAX_COUNT
 from cellfab.model import Group
 from cellfab.model.reservoir import MAX_CHANNELS, MAX_TAP_SUM, MAX_TAPS, N_PLANES
 
@@ -33,6 +33,10 @@ class Cells:
     def per_group(self) -> int:
         """Without steps, a group has only its planes to tell its channels apart."""
         return MAX_CHANNELS if self.steps else N_PLANES
+
+    def cycle(self, pattern: ArrayLike, n_groups: int) -> np.ndarray:
+        """An item for each group. Items change every 16 channels, whatever the groups' size."""
+        return np.resize(np.repeat(pattern, MAX_CHANNELS // self.per_group), n_groups)
 
     def group_sizes(self, default_groups: int) -> list[int]:
         total = self.n_channels or max(default_groups, 1) * self.per_group
@@ -85,12 +89,12 @@ def strata(count: int, rng: np.random.Generator) -> np.ndarray:
 def level_quantiles(
     samples: np.ndarray, rows: Rows, quantiles: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """Thresholds at rough `quantiles` (groups, planes) of the training samples' levels."""
+    """Thresholds at rough `quantiles` (groups, planes) of the levels of a random sample each."""
     shape = len(quantiles), _LEVEL_DRAWS
     cells = rows.starts[:, None] + rng.integers(rows.lengths[:, None], size=shape)
     offsets = rows.lags[:, None] * np.arange(rows.taps.shape[1]) * (rows.taps != 0)
     values = samples[
-        rng.integers(len(samples), size=(*shape, 1)), cells[..., None] + offsets[:, None]
+        rng.integers(len(samples), size=(shape[0], 1, 1)), cells[..., None] + offsets[:, None]
     ]
     levels = np.sort(np.einsum("gdk,gk->gd", values, rows.taps), axis=1)
     chosen = np.take_along_axis(levels, (quantiles * _LEVEL_DRAWS).astype(int), axis=1)
@@ -117,7 +121,7 @@ def counting_groups(
         rules[:] = cells.rule
     steps = -(-(np.arange(MAX_CHANNELS) // N_PLANES) * cells.steps // 3)
     steps = np.roll(steps, -N_PLANES)  # So that a small group has cells too.
-    n_taps, spans = tap_counts(rows.taps), np.minimum(-(-rows.lengths // windows), MAX_COUNT)
+    n_taps, spans = tap_counts(rows.taps), -(-rows.lengths // windows)
     return [
         Group(
             start=rows.starts[k],

@@ -16,7 +16,7 @@ from cellfab.host.reservoir import images
 from cellfab.host.reservoir.base import ReservoirBase
 from cellfab.host.reservoir.budget import Budget
 from cellfab.host.reservoir.examples import Examples
-from cellfab.host.reservoir.features import Extractor, scorer_of
+from cellfab.host.reservoir.features import extractor_of, scorer_of
 from cellfab.host.reservoir.readouts import READOUTS, fit_readout
 from cellfab.host.reservoir.selection import counts_do_better, select_channels
 from cellfab.host.reservoir.sgd import Schedule
@@ -155,10 +155,11 @@ class ReservoirClassifier(IntegerClassifier, ReservoirBase):
                 examples = replace(examples, views=views)
             else:
                 groups = self._draw_groups(examples.samples, front, budget, rng)
+            reservoir = Reservoir(tuple(groups))
             schedule = Schedule.for_examples(examples, self.epochs)
             with progress("Training", schedule.epochs, verbose=self.verbose) as advance:
                 readout, self.logit_scale_, self.history_ = fit_readout(
-                    Extractor(groups),
+                    extractor_of(reservoir),
                     examples,
                     readout=self.readout,
                     bits=self.bits or (8 if groups[0].pool == "count" else 4),
@@ -167,13 +168,13 @@ class ReservoirClassifier(IntegerClassifier, ReservoirBase):
                     rng=rng,
                     advance=advance,
                 )
-        self.model_ = Model(front, Reservoir(tuple(groups)), readout)
+        self.model_ = Model(front, reservoir, readout)
         return self
 
     def _choose_image_groups(
         self, examples: Examples, front: ImageFront, budget: Budget, rng: np.random.Generator
     ) -> list[Group]:
-        survey = images.Survey.of(examples.samples, front)
+        survey = images.Survey.of(examples.samples, front, budget)
         design = examples.samples, survey, self._cells, budget
         if self.pool == "count":
             return images.draw_count_groups(*design, rng)

@@ -14,7 +14,6 @@ from cellfab.model import Group, Scaling
 from cellfab.model.front_ends import ImageFront, average_down
 from cellfab.model.reservoir import MAX_CHANNELS, N_PLANES
 
-_WINDOWS_A_SIDE = 7
 _ANY_FEATURES = 16_000
 _COUNT_FEATURES = 4096
 _BANDS = (1, 1, 1, 4)
@@ -31,10 +30,12 @@ class Style(NamedTuple):
     """Of the groups, which see edges in place of levels."""
     firing: tuple[float, float]
     """The share of its windows in which a channel should fire."""
+    windows_a_side: tuple[float, ...]
+    """Of successive groups. Large windows find what may lie anywhere."""
 
 
-_SPARSE = Style(lag_share=0.0, firing=(0.04, 0.2))
-_DENSE = Style(lag_share=0.6, firing=(0.05, 0.35))
+_SPARSE = Style(lag_share=0.0, firing=(0.04, 0.2), windows_a_side=(7,))
+_DENSE = Style(lag_share=0.8, firing=(0.04, 0.3), windows_a_side=(7, 4.5, 7, 3))
 
 
 @dataclass(frozen=True)
@@ -50,9 +51,11 @@ class Survey:
     """Whether two pixels in three are background, and that is the lightest or darkest level."""
     lines: range
     """All but the margins in which hardly anything varies."""
+    farthest: int
+    """The longest distance that the board allows."""
 
     @classmethod
-    def of(cls, samples: np.ndarray, front: ImageFront) -> "Survey":
+    def of(cls, samples: np.ndarray, front: ImageFront, budget: Budget) -> "Survey":
         height, width = front.grid
         seen = samples[:: -(-len(samples) // _SURVEYED)]
         ordered = np.sort(seen, axis=None)
@@ -64,20 +67,26 @@ class Survey:
         near = np.abs(ordered.astype(np.int32) - background) <= abs(ink - background) // 32
         variation = seen.var(axis=0).reshape(height, width).sum(axis=1)
         busy = np.flatnonzero(variation >= 0.1 * variation.mean())
-        return cls(
-            height, width, background, ink, near.mean() > 2 / 3, range(busy[0], busy[-1] + 1)
-        )
+        lines = range(busy[0], busy[-1] + 1)
+        farthest = MAX_DISTANCE if budget.capacity else height * width + 1
+        return cls(height, width, background, ink, near.mean() > 2 / 3, lines, farthest)
 
     @property
-    def window(self) -> np.ndarray:
+    def style(self) -> Style:
+        return _SPARSE if self.is_sparse else _DENSE
+
+    @property
+    def windows(self) -> np.ndarray:
+        """The height and width of each of the style's windows, from the smallest."""
         sides = np.array([self.height, self.width])
-        return np.minimum(np.rint(sides / _WINDOWS_A_SIDE).clip(2, MAX_WINDOW), sides).astype(int)
+        sizes = np.rint(sides / np.array(self.style.windows_a_side)[:, None])
+        return np.minimum(sizes.clip(2, MAX_WINDOW), -(-sides // 2)).astype(int)
 
     def offsets(self, radius: int) -> np.ndarray:
         """Distances to the pixels up to `radius` away, in one of each two opposite directions."""
         down, across = np.mgrid[: min(radius, self.height - 1) + 1, -radius : radius + 1]
         offsets = np.unique(down * self.width + across)
-        return offsets[(offsets > 0) & (offsets <= MAX_DISTANCE)]
+        return offsets[(offsets > 0) & (offsets <= self.farthest)]
 
 
 def fit_front(images: np.ndarray, budget: Budget) -> ImageFront:
@@ -127,9 +136,8 @@ def draw_any_groups(
         allowed = _CLOCKS * max(1, survey.height * survey.width / 28**2)
         fitting = min(fitting, (np.cumsum(clocks) <= allowed).sum())
     probes = samples[rng.integers(len(samples), size=_PROBED)]
-    style = _SPARSE if survey.is_sparse else _DENSE
     return [
-        _populate(frame, size, 1 + spares, probes, style, cells, rng)
+        _populate(frame, size, 1 + spares, probes, survey.style, cells, rng)
         for frame, size in zip(frames, cells.group_sizes(int(fitting)), strict=False)
     ]
 
@@ -138,11 +146,12 @@ def _draw_frames(
     samples: np.ndarray, survey: Survey, cells: Cells, count: int, rng: np.random.Generator
 ) -> list[Group]:
     """Groups that lack only their channels. Their starts differ, so their windows overlap."""
-    width, window, size = survey.width, survey.window, survey.height * survey.width
-    style = _SPARSE if survey.is_sparse else _DENSE
+    width, size, style = survey.width, survey.height * survey.width, survey.style
+    window, choices = survey.windows[0], np.arange(len(survey.windows))
+    windows = survey.windows[cells.cycle(choices, count)]
     radius = max(2, int(window.max()) // 2)
     is_lag = (np.arange(count) * 0.618034 % 1 >= 1 - style.lag_share) & (survey.height > 2)
-    lags = rng.choice(survey.offsets(max(1, radius // 2) + 0), count)
+    lags = rng.choice(survey.offsets(radius // 2), count)
     sign = np.where(
         is_lag, rng.choice((-1, 1), count), 1 if survey.ink >= survey.background else -1
     )
@@ -178,7 +187,7 @@ def _draw_frames(
             edges="zero",
             pool="any",
             width=width,
-            window=window,
+            window=windows[k],
         )
         for k in range(count)
     ]
@@ -215,7 +224,7 @@ def draw_count_groups(
     """For textures: how often a pattern occurs, in the whole image or in bands of it."""
     size = survey.height * survey.width
     pattern = np.maximum(_BANDS, -(-size // MAX_COUNT))
-    wanted = np.resize(pattern, int(_COUNT_FEATURES / cells.per_group / pattern.mean()))
+    wanted = cells.cycle(pattern, int(_COUNT_FEATURES / cells.per_group / pattern.mean()))
     sizes = cells.group_sizes(budget.fitting(wanted, cells.per_group, "count"))
     count = len(sizes)
     taps, lags = channels.draw_taps(count, rng), rng.choice(survey.offsets(2), count)
@@ -225,9 +234,9 @@ def draw_count_groups(
     lengths = size - (channels.tap_counts(taps) - 1) * lags
     return channels.counting_groups(
         samples,
-        Rows((size - lengths) * 0, lengths, taps, lags),
+        Rows(np.zeros(count, int), lengths, taps, lags),
         distances=rng.choice(survey.offsets(3), (count, cells.steps)),
-        windows=np.resize(pattern, count),
+        windows=cells.cycle(pattern, count),
         sizes=sizes,
         cells=cells,
         rng=rng,

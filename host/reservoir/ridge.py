@@ -73,9 +73,13 @@ def fit_ridge(
 
 
 def unit_gain(centred: np.ndarray) -> np.ndarray:
-    """Factors that standardise counts. The floor keeps rare ones within 8-bit weights' range."""
+    """Factors that bring the features halfway to one spread, and their mean variance to 1.
+
+    Going all the way validates worse, and gives rare features weights that 8 bits cannot hold.
+    """
     spread = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(centred))
-    return 1 / (spread + 0.1 * spread.mean() + np.float32(1e-6))
+    typical = spread.mean() or np.float32(1)
+    return 1 / np.sqrt((spread + 0.1 * typical) * typical)
 
 
 def _gram(rows: np.ndarray, total: np.ndarray | None = None) -> np.ndarray:

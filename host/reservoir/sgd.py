@@ -16,7 +16,7 @@ _CHUNK = 8192
 
 class Schedule(NamedTuple):
     epochs: int
-    rate: float = 6.0
+    rate: float = 4.0
     """The first step's size, in units of a sample's squared distance from the mean."""
     margin: float = 4.0
     """Taken off the true class's score while training."""
