@@ -3,7 +3,7 @@
     python benchmarks/reading.py [--rows 1000000]
 
 The table is generated: 16 columns of floats and one of five classes. Every step is a process of
-its own, so that its peak memory is too; reading is timed after the imports.
+its own, so that its peak memory is too; times are CPU seconds, and reading's leave out imports.
 """
 
 import argparse
@@ -11,14 +11,18 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 READERS = {
     "cellfab read": "from cellfab.host.data import read; work = lambda path: read([path])",
     "pandas.read_csv": "from pandas import read_csv as work",
 }
-TIMED = "; import sys, time; t = time.time(); work(sys.argv[1]); print(time.time() - t)"
+TIMED = """
+import sys, time
+start = time.process_time()
+work(sys.argv[1])
+print(time.process_time() - start)
+"""
 WRITE = """
 import sys, numpy as np, pyarrow as pa, pyarrow.csv
 X = np.random.default_rng(0).normal(size=(16, int(sys.argv[2]))).round(4)
@@ -30,8 +34,7 @@ pyarrow.csv.write_csv(pa.table({**columns, "label": label}), sys.argv[1], option
 
 
 def run(*args: object) -> tuple[str, float, float]:
-    """A Python process's output, seconds and peak megabytes."""
-    start = time.perf_counter()
+    """A Python process's output, CPU seconds and peak megabytes."""
     command = [sys.executable, *map(str, args)]
     child = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
     output = child.stdout.read() if child.stdout else ""
@@ -39,7 +42,7 @@ def run(*args: object) -> tuple[str, float, float]:
     if status:
         sys.exit(f"failed: {' '.join(command)}")
     unit = 1e6 if sys.platform == "darwin" else 1e3
-    return output, time.perf_counter() - start, usage.ru_maxrss / unit
+    return output, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / unit
 
 
 def measure(folder: Path, n_rows: int) -> dict[str, tuple[float, float]]:

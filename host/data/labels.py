@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 import numpy as np
+import pandas as pd
 
 from cellfab.host.data.cells import MISSING, clean, key
 from cellfab.host.data.limits import LIMITS
@@ -31,9 +32,8 @@ def make_labels(words: Sequence[object], codes: np.ndarray) -> np.ndarray:
 
 def distinct_labels(y: np.ndarray) -> tuple[list[object], np.ndarray]:
     """The labels in order of first use, and each sample's index into them."""
-    index: dict[object, int] = {}
-    codes = np.fromiter((index.setdefault(one, len(index)) for one in y.tolist()), np.int32, len(y))
-    return list(index), codes
+    codes, labels = pd.factorize(y, use_na_sentinel=False)
+    return labels.tolist(), codes
 
 
 def check_present(y: np.ndarray, place: Callable[[int], str]) -> None:

@@ -57,6 +57,6 @@ def read_text(path: Path, encoding: str | None) -> str:
         )
     text = str(match)
     # Serial monitors on Windows add a carriage return to the one that the board sent.
-    for line_end in ("\r\r\n", "\r\n", "\r"):
+    for line_end in ("\r\r\n", "\r\n", "\r") if "\r" in text else ():
         text = text.replace(line_end, "\n")
     return text.replace("\0", "")
