@@ -13,7 +13,7 @@ _WIDE = 128
 """From so many columns on, each gets few thresholds, and pools are worth their cells."""
 _POOL_SHARE = 0.22
 _MIN_CELLS, _MAX_CELLS = 2400, 7168
-_GA_WORK = 25 * 10**10
+_GA_WORK = 5 * 10**11
 """Bit operations that the genetic algorithm may spend by default."""
 
 
@@ -73,7 +73,8 @@ def rewire_plan(given: dict[str, Any], shape: Shape, n_cells: int) -> Plan:
     if wide:
         # A margin is paid for in cells, so many samples to a cell leave room for little.
         margin = float(np.clip(28 * (n_cells / shape.samples) ** 0.5, 1, 4.5))
-        sweeps, batch, offered = 20, min(shape.samples // 5, 12_000), 1.0
+        sweeps = 20 if shape.samples > 200_000 else 14
+        batch, offered = min(shape.samples // 5, 12_000), 1.0
     else:
         # Many votes gain from variety, as a forest's trees do; few must each be good.
         margin, sweeps, offered = (4, 2, 0.02) if small else (2.5, 3, 0.15)
@@ -140,7 +141,7 @@ def evolution(
         bias=bias,
         fitness=given.get("fitness", "count"),
         population=population,
-        generations=given.get("generations", int(np.clip(_GA_WORK // work, 100, 500))),
+        generations=given.get("generations", int(np.clip(_GA_WORK // work, 100, 700))),
         mutation_rate=given.get("mutation_rate", 1.0),
     )
 

@@ -1,0 +1,129 @@
+"""CORPSE beside its peers: `python benchmarks/corpse.py DATA [PART ...]`.
+
+Every time is taken with the kernels already compiled.
+"""
+
+import argparse
+import resource
+import time
+from collections.abc import Callable
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import datasets
+import numpy as np
+from sklearn.datasets import make_classification
+from sklearn.ensemble import RandomForestClassifier
+
+from cellfab import CorpseClassifier
+
+
+class Result(NamedTuple):
+    accuracy: float
+    wall_s: float
+    cpu_s: float
+
+    def __str__(self) -> str:
+        return f"{self.accuracy:7.2%} {self.wall_s:6.2f} s {self.cpu_s:6.2f} CPU s"
+
+
+def measure(model: Any, split: datasets.Split) -> Result:
+    wall, cpu = time.perf_counter(), time.process_time()
+    model.fit(split.X_train, split.y_train)
+    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+    return Result(model.score(split.X_test, split.y_test), wall, cpu)
+
+
+def fastest_s(function: Callable[[Any], Any], X: np.ndarray) -> float:
+    times = []
+    for _ in range(5):
+        start = time.perf_counter()
+        function(X)
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def forest() -> RandomForestClassifier:
+    return RandomForestClassifier(n_jobs=2, random_state=0)
+
+
+def peak_memory() -> str:
+    return f"peak memory so far {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10} MiB"
+
+
+def mnist(data: Path) -> None:
+    split = datasets.mnist(data)
+    print("1,000 cells, 4 sweeps", measure(CorpseClassifier(1000, sweeps=4, random_state=0), split))
+    for seed in range(3):
+        model = CorpseClassifier(2000, random_state=seed)
+        print(f"2,000 cells, seed {seed}", measure(model, split), peak_memory())
+    print("random forest      ", measure(peer := forest(), split))
+
+    X = split.X_test
+    for name, each in (("CORPSE", model), ("forest", peer)):
+        rate, row_s = len(X) / fastest_s(each.predict, X), fastest_s(each.predict, X[:1])
+        print(f"{name} predicts {rate:,.0f} samples/s, and one row in {row_s * 1e3:.2f} ms")
+    packed = np.packbits(split.X_train, axis=1)
+    rate = len(packed) / fastest_s(model.set_params(n_jobs=1).predict_packed, packed)
+    print(f"from packed bits on one core: {rate:,.0f} samples/s")
+
+
+def lightgbm(data: Path) -> None:
+    if not find_spec("lightgbm"):
+        print("LightGBM is not installed")
+        return
+    from lightgbm import LGBMClassifier
+
+    split = datasets.mnist(data)
+    print("2,000 cells, 6 sweeps", measure(CorpseClassifier(2000, sweeps=6, random_state=0), split))
+    print("LightGBM             ", measure(LGBMClassifier(n_jobs=2, verbose=-1), split))
+
+
+def shifts(data: Path) -> None:
+    model = CorpseClassifier(4096, shifts=1, random_state=0)
+    print("4,096 cells, shifts", measure(model, datasets.mnist(data, flat=False)), peak_memory())
+
+
+def tables(data: Path) -> None:
+    results = []
+    print(f"{'':24}{'CORPSE':31}random forest")
+    for name in datasets.table_names(data):
+        split = datasets.table(data, name)
+        results.append([measure(CorpseClassifier(random_state=0), split), measure(forest(), split)])
+        print(f"{name:23}", *results[-1], sep=" ")
+    totals = np.sum(results, axis=0) / [len(results), 1, 1]
+    print(f"{'mean, total':23}", *(Result(*total) for total in totals))
+    print(f"fit time against the forest's: {totals[0, 1] / totals[1, 1]:.2f}")
+
+
+def ga(data: Path) -> None:
+    for name in ("iris", "wine", "optdigits"):
+        split = datasets.table(data, name)
+        for fitness in ("count", "margin"):
+            models = (
+                CorpseClassifier(solver="ga", fitness=fitness, random_state=s) for s in range(3)
+            )
+            results = np.array([measure(model, split) for model in models])
+            mean, worst = Result(*results.mean(axis=0)), results[:, 0].min()
+            print(f"{name:10}{fitness:7}{mean}, the worst of 3 seeds {worst:.2%}")
+
+
+def growth(data: Path) -> None:
+    X, y = make_classification(1_010_000, n_informative=10, n_classes=4, random_state=0)
+    for rows in (100_000, 1_000_000):
+        split = datasets.Split(X[:rows], y[:rows], X[-10_000:], y[-10_000:])
+        print(f"{rows:9,} rows", measure(CorpseClassifier(random_state=0), split), peak_memory())
+
+
+PARTS = {part.__name__: part for part in (shifts, mnist, lightgbm, tables, ga, growth)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("parts", nargs="*", default=list(PARTS), help=", ".join(PARTS))
+    arguments = parser.parse_args()
+    for warm_up in (CorpseClassifier(), CorpseClassifier(solver="ga", generations=1)):
+        warm_up.fit([[0.1], [0.9]], [0, 1]).predict([[0.5]])
+    for part in arguments.parts:
+        PARTS[part](arguments.data)

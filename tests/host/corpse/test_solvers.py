@@ -1,0 +1,132 @@
+import numpy as np
+import pytest
+from scipy.special import log_softmax
+from sklearn.datasets import load_digits, load_iris
+
+from cellfab import CorpseClassifier
+from cellfab.host.bits import pack, slice_samples
+from cellfab.host.corpse.encoder import Inputs
+from cellfab.host.corpse.pools import Pools
+from cellfab.host.corpse.rewire import Plan, half_votes, rewire
+from cellfab.host.corpse.training_set import TrainingSet
+from cellfab.model import THRESHOLD
+from cellfab.sim import golden
+
+IRIS = load_iris(return_X_y=True)
+
+
+def bit_inputs(count):
+    return Inputs(np.arange(count), np.zeros(count, int), np.full(count, THRESHOLD))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"teams": 2},
+        {"committees": 2},
+        {"cells_per_vote": 6},
+        {"fan_in": 4, "cells_per_vote": 2},
+    ],
+)
+def test_the_scores_that_training_keeps_are_those_of_its_votes(options):
+    rng = np.random.default_rng(0)
+    bits = rng.integers(2, size=(700, 300), dtype=np.uint8)
+    y = bits[:, 7] * (1 + bits[:, 299]) + bits[:, 100]
+    plan = Plan(votes=21, sweeps=2, batch=300, step=0.4, **options)
+    votes, first = rewire(pack(bits, 4), 300, y, plan, rng)
+    votes, history = rewire(pack(bits, 4), 300, y, plan, rng, start=votes, n_threads=2)
+    logits = half_votes(votes, slice_samples(bits, 4))[:, :700].T * plan.logit_scale
+    assert history["loss"][-1] == pytest.approx(-log_softmax(logits, 1)[range(700), y].mean(), 1e-3)
+    assert history["loss"][-1] < first["loss"][0]
+    assert history["accuracy"][-1] == 1
+
+
+def test_a_price_on_inputs_makes_votes_share_them():
+    X, y = load_digits(return_X_y=True)
+
+    def inputs_read(cost):
+        plan = Plan(votes=4, step=1, batch=500, input_cost=cost)
+        votes, _ = rewire(pack(X > 7, 4), 64, y, plan, np.random.default_rng(0))
+        return len(np.unique(votes.sources))
+
+    assert inputs_read(np.where(np.arange(64) < 32, 0, 50)) <= 32 < inputs_read(0)
+
+
+@pytest.mark.parametrize("inverted", [False, True])
+def test_pools_join_correlated_columns_and_the_network_reads_them(inverted):
+    rng = np.random.default_rng(0)
+    causes = rng.random((3000, 8)) < 0.3
+    bits = (np.repeat(causes, 5, axis=1) & (rng.random((3000, 40)) < 0.8)) ^ inverted
+    data = TrainingSet(bit_inputs(40), pack(bits, 4), causes[:, 2].astype(int))
+    pools = Pools.learn(data, 30, rng)
+    assert pools.sources.shape == (30, 3)
+    assert not np.ptp(pools.sources // 5, axis=1).any()
+    rows = pools.extend(data)
+    pooled = (bits ^ inverted)[:, pools.sources].any(axis=2) ^ inverted
+    extended = np.hstack([bits, pooled])
+    assert np.array_equal(rows, pack(extended, 4))
+    votes, _ = rewire(rows, 70, data.y, Plan(votes=5, cells_per_vote=2, sweeps=1), rng)
+    assert (votes.sources >= 40).any()
+    network, comparator = votes.network(data.inputs, pools)
+    scores = golden.read_out(comparator, golden.network_features(network, bits)).scores
+    assert np.array_equal(scores.T, half_votes(votes, slice_samples(extended, 4))[:, :3000])
+
+
+def test_rewire_learns_digits_and_knows_how_sure_it_is():
+    X, y = load_digits(return_X_y=True)
+    clf = CorpseClassifier(random_state=0).fit(X[::2], y[::2])
+    accuracy = clf.score(X[1::2], y[1::2])
+    assert accuracy > 0.96
+    assert clf.predict_proba(X[1::2]).max(axis=1).mean() == pytest.approx(accuracy, abs=0.03)
+
+
+def test_shifts_teach_positions_that_training_never_showed():
+    images = np.zeros((40, 7, 9), np.uint8)
+    images[:20, 3, 3:6] = images[20:, 2:5, 4] = 1
+    y = np.repeat([0, 1], 20)
+    moved = [np.roll(images, (down, right), (1, 2)) for down in (-1, 1) for right in (-1, 0, 1)]
+    moved, labels = np.concatenate(moved), np.tile(y, 6)
+    assert CorpseClassifier(random_state=0).fit(images, y).score(moved, labels) < 0.9
+    assert CorpseClassifier(shifts=1, random_state=0).fit(images, y).score(moved, labels) == 1
+    flat = CorpseClassifier(shifts=1, image_shape=(7, 9), random_state=0)
+    assert flat.fit(images.reshape(40, -1), y).score(moved, labels) == 1
+
+
+def test_the_ga_defaults_to_the_papers_settings():
+    clf = CorpseClassifier(solver="ga", random_state=0).fit(*IRIS)
+    network, comparator = clf.model_.circuit, clf.model_.readout
+    assert 110 in network.rules and set(network.rules) <= {0, 110, 255}
+    assert comparator.measure == "jaccard" and comparator.patterns.sum(axis=0).max() > 1
+    assert (network.sources[network.outputs - network.n_inputs] < network.n_inputs).any()
+    assert clf.history_["fitness"] == sorted(clf.history_["fitness"])
+    assert clf.history_["fitness"][-1] == (clf.predict(IRIS[0]) == IRIS[1]).sum() > 140
+
+
+@pytest.mark.parametrize("similarity", ["hamming", "jaccard"])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"patterns": "block", "layers": 1, "rule": 232},
+        {"patterns": [[1, 0, 0], [0, 1, 1], [0, 0, 0]], "fitness": "margin"},
+        {"coding": "bits", "layers": 4},
+    ],
+)
+def test_the_ga_judges_a_wiring_as_the_golden_model_does(settings, similarity):
+    X, y = np.tile(IRIS[0], (8, 1)), np.tile(IRIS[1], 8)
+    clf = CorpseClassifier(solver="ga", generations=3, similarity=similarity, random_state=0)
+    model = clf.set_params(**settings).fit(X, y).model_
+    winners = golden.winner(model.readout, golden.tally(model, clf.samples(X)))
+    assert clf.history_["accuracy"][-1] == (winners == y).mean()
+    assert (model.circuit.bits != THRESHOLD).all() == (clf.coding == "bits")
+
+
+def test_without_skips_or_bias_every_path_crosses_every_layer():
+    clf = CorpseClassifier(60, solver="ga", layers=3, skip_connections=False, bias=False, rule=30)
+    network = clf.set_params(generations=5, random_state=0).fit(*IRIS).model_.circuit
+    depths = [0] * network.n_inputs
+    for pins in network.sources:
+        (depth,) = {depths[pin] for pin in pins}
+        depths.append(depth + 1)
+    assert {depths[node] for node in network.outputs} == {3}
+    assert set(network.rules) == {30}
