@@ -93,7 +93,7 @@ def rewire_plan(given: dict[str, Any], shape: Shape, n_cells: int) -> Plan:
         offered=offered,
         moves=1 if wide or small else 2,
         # Each run costs a pass over all samples.
-        run=max(1, int(5 / step)) if shape.samples > 200_000 else None,
+        run=max(1, int(5 / step)) if wide and shape.samples > 200_000 else None,
     )
 
 
