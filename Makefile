@@ -8,7 +8,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constr
 EXTRA_ulx3s := .venv/has-ecp5
 EXTRA_tangnano9k := .venv/has-gowin
 
-.PHONY: demo setup test lint sim bitstream sim-bitstream study faults clean
+.PHONY: demo setup test lint sim bitstream sim-bitstream study bench faults clean
 
 # The virtual board compiles while the model trains.
 demo: setup
@@ -45,6 +45,9 @@ sim-bitstream: setup $(BITSTREAM)
 # `make study NAME=blog DATA=path/to/data` writes to build/studies/blog.
 study: setup
 	$(BIN)/python studies/$(NAME).py $(DATA) $(ARGS)
+
+bench: .venv/has-bench
+	$(BIN)/python benchmarks/run.py $(DATA) $(ARGS)
 
 faults: .venv/has-dev
 	CELLFAB_FAULTS=10000 $(BIN)/python -m pytest -n 2 -rP tests/host/link/test_faults.py -k seeded

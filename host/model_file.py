@@ -16,6 +16,7 @@ from safetensors import SafetensorError, safe_open
 from sklearn.utils.validation import check_is_fitted
 
 import cellfab
+from cellfab.boards import BOARDS
 from cellfab.host.estimator import ModelEstimator
 from cellfab.host.files import write_atomically
 from cellfab.model.flatten import flatten, rebuild
@@ -70,7 +71,10 @@ def load(path: str | os.PathLike[str]) -> Any:
 def _estimator(content: dict[str, Any], tensors: dict[str, np.ndarray]) -> ModelEstimator:
     if content["estimator"] not in _ESTIMATORS:
         raise ValueError(f"unknown estimator {content['estimator']!r}")
-    estimator = getattr(cellfab, content["estimator"])(**rebuild(content["settings"], tensors))
+    settings = rebuild(content["settings"], tensors)
+    if settings["board"] not in BOARDS:
+        settings["board"] = None  # A user's own board is code, which a file must not get imported.
+    estimator = getattr(cellfab, content["estimator"])(**settings)
     vars(estimator).update(rebuild(content["fitted"], tensors))
     return estimator
 

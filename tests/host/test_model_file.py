@@ -89,6 +89,11 @@ def test_a_mangled_document_with_a_right_checksum_loads_or_is_refused(saved):
     assert n_refused > 200
 
 
+def test_a_file_cannot_name_a_module_to_import(saved):
+    rewrite(saved, lambda document: document.replace("icebreaker", "my_board:Board"))
+    assert load(saved).board is None
+
+
 def test_a_later_format_asks_for_an_upgrade(saved):
     rewrite(saved, lambda document: document.replace('"version": 1', '"version": 2'))
     with pytest.raises(ValueError, match=r"format 2.*upgrade cellfab"):
