@@ -66,9 +66,16 @@ def draw_taps(count: int, rng: np.random.Generator) -> np.ndarray:
         [np.pad(each, (0, MAX_TAPS - len(each))) for each in ((1,), (-1, 1), *_SMOOTHED)]
     )
     shares = [0.06, 0.16, *[0.04] * len(_SMOOTHED)]
-    choice = np.searchsorted(np.cumsum(shares), (np.arange(count) * 0.618034 + 0.1) % 1)
+    choice = np.searchsorted(np.cumsum(shares), evenly(count, start=0.1))
     choice[~taps.any(axis=1) & (choice == len(bank))] = 1
+    if count > 1 and choice.all():
+        choice[-1] = 0  # Every other filter is blind to a constant offset.
     return np.where((choice < len(bank))[:, None], bank[choice % len(bank)], taps)
+
+
+def evenly(count: int, start: float = 0.0) -> np.ndarray:
+    """Golden-ratio steps round 0 to 1, so that even a few groups get their shares of each kind."""
+    return (start + np.arange(count) * 0.618034) % 1
 
 
 def tap_counts(taps: np.ndarray) -> np.ndarray:

@@ -22,7 +22,7 @@ _PROBED = 48
 """Images on which a candidate channel's firing rate is measured."""
 _CLOCKS = 15_800
 """For a sparse image of up to 28 x 28 pixels, and in proportion for a larger one."""
-_GROUP_CLOCKS = 80
+_GROUP_CLOCKS = 60
 
 
 class Style(NamedTuple):
@@ -150,11 +150,10 @@ def _draw_frames(
     window, choices = survey.windows[0], np.arange(len(survey.windows))
     windows = survey.windows[cells.cycle(choices, count)]
     radius = max(2, int(window.max()) // 2)
-    is_lag = (np.arange(count) * 0.618034 % 1 >= 1 - style.lag_share) & (survey.height > 2)
+    is_lag = (channels.evenly(count) >= 1 - style.lag_share) & (survey.height > 2)
     lags = rng.choice(survey.offsets(radius // 2), count)
-    sign = np.where(
-        is_lag, rng.choice((-1, 1), count), 1 if survey.ink >= survey.background else -1
-    )
+    towards_ink = 1 if survey.ink >= survey.background else -1
+    sign = np.where(is_lag, rng.choice((-1, 1), count), towards_ink)
     taps = sign[:, None] * np.column_stack([np.ones(count, int), -is_lag.astype(int)])
 
     slack = int(window[0]) // 2 if len(survey.lines) > 8 else 0
@@ -163,6 +162,7 @@ def _draw_frames(
     sideways = rng.integers(window[1], size=count) - window[1] // 2
     starts = (survey.lines.start + rng.integers(slack + 1, size=count)) * width + sideways
     starts = np.minimum(starts, room - lengths).clip(min=0)
+    starts[0], lengths[0] = 0, size  # One group sees the margins too, in case they matter.
 
     shares = channels.strata(count, rng)
     if survey.is_sparse:

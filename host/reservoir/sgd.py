@@ -27,7 +27,7 @@ class Schedule(NamedTuple):
     def for_examples(cls, examples: Examples, epochs: int | None) -> "Schedule":
         """Small sets take more epochs, and so do augmented ones, as an epoch shows one view."""
         usual = min(max(8, 100_000 // len(examples.samples)), 40)
-        return cls(epochs or usual * (2 if examples.n_views > 1 else 1))
+        return cls(epochs or usual * (3 if examples.n_views > 1 else 1))
 
 
 def fit_sgd(
@@ -67,12 +67,9 @@ def fit_sgd(
             loss = descend(stored, examples.labels, order, epoch * n)
         for part in blocks(n if stored is None else 0, _CHUNK):
             rows = order[part]
-            octets, _ = extractor(
-                examples.take(rows + n * rng.integers(examples.n_views, size=len(rows)))
-            )
-            loss += descend(
-                octets, examples.labels[rows], np.arange(len(rows)), epoch * n + part.start
-            )
+            views, done = rng.integers(examples.n_views, size=len(rows)), epoch * n + part.start
+            octets, _ = extractor(examples.take(views * n + rows))
+            loss += descend(octets, examples.labels[rows], np.arange(len(rows)), done)
         losses.append(loss / n)
         advance(f"loss {losses[-1]:.3f}")
     learnt = weights[extractor.slots, :n_classes].T.astype(float)

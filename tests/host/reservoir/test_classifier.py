@@ -125,6 +125,14 @@ def test_dark_ink_on_white_is_as_good_as_the_reverse():
     assert light.history_["loss"][-1] < light.history_["loss"][0] / 3
 
 
+def test_a_mark_in_a_quiet_margin_is_seen():
+    y = np.arange(200) % 2
+    X = np.pad(np.random.default_rng(0).integers(2, size=(200, 8, 40)), ((0, 0), (7, 0), (0, 0)))
+    X[:, 0, 0] = y
+    model = reservoir("image", pool="any", n_channels=16).fit(X[:150], y[:150])
+    assert model.score(X[150:], y[150:]) > 0.8
+
+
 def test_shifts_teach_moved_images():
     X, y = digits()
     moved = np.roll(X, 1, axis=2)
@@ -159,6 +167,12 @@ def test_a_sensors_integers_go_unscaled():
     model = reservoir("series").fit(X, np.arange(20) % 2)
     assert model.model_.front.host_step is None
     assert np.array_equal(model.samples(X[1:]), X[1:].reshape(19, -1))
+
+
+def test_a_few_channels_still_see_an_offset():
+    X, y = np.random.default_rng(0).normal(size=(60, 40)), np.arange(60) % 2
+    X += 2 * y[:, None]
+    assert reservoir("series", n_channels=64).fit(X[:30], y[:30]).score(X[30:], y[30:]) > 0.9
 
 
 def test_every_channel_of_a_series_is_read():
