@@ -113,7 +113,7 @@ def paired(gains: pd.Series) -> dict:
 
 
 def when_it_helps(table: pd.DataFrame) -> pd.DataFrame:
-    """The CA's gain on all the sets, and on each half of them when split at the median of a property."""
+    """The CA's gain on all the sets, and on either side of each property's median."""
     gains = table.reservoir - table.reservoir_no_ca
     rows = [{"sets": "all", **paired(gains)}]
     properties = table[["length", "series", "classes"]].assign(

@@ -3,7 +3,11 @@
 import os
 import re
 from pathlib import Path
+from pickle import PicklingError
+from secrets import token_hex
 from typing import NamedTuple
+
+import joblib
 
 _HEADER = b"cellfab sweep checkpoint: key, score, seconds\n"
 _ENTRY = re.compile(rb"^(\w+) (-?[\d.]+(?:e[-+]\d+)?) (\d+\.\d+);$", re.MULTILINE)
@@ -33,6 +37,16 @@ class Journal:
                 raise ValueError(f"{path} is not a sweep's checkpoint: name another file")
             for key, score, seconds in _ENTRY.findall(file.read()):
                 self.trials[key.decode()] = Trial(float(score), float(seconds))
+
+    def key(self, question: object) -> str:
+        """A name that depends on the content alone; with no file, any new name will do."""
+        try:
+            return token_hex(8) if self._path is None else joblib.hash(question)
+        except PicklingError:
+            raise ValueError(
+                "a checkpoint cannot tell one lambda or local function from another: "
+                "define it at the top of a module"
+            ) from None
 
     def add(self, key: str, trial: Trial) -> None:
         """Only a success is written, so that a failure is tried again."""

@@ -10,13 +10,14 @@ from typing import Any
 
 import joblib
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import ParameterGrid
 from sklearn.utils import _safe_indexing
 
+from cellfab.host.estimator import ModelEstimator
 from cellfab.host.progress import progress
-from cellfab.host.reservoir import RULE_CLASSES, ReservoirClassifier
+from cellfab.host.reservoir import RULE_CLASSES, ReservoirClassifier, ReservoirTransformer
 from cellfab.host.sweep.folds import Fold, make_folds
 from cellfab.host.sweep.journal import Journal, Trial
 from cellfab.host.sweep.result import SweepResult, rank
@@ -54,7 +55,7 @@ def sweep(
     scoring : str or callable, optional
         As in scikit-learn; by default, accuracy.
     n_jobs : int or None
-        Processes; -1 is one a core. Each fit has one thread.
+        Processes; -1 is one a core. Each fit of a cellfab estimator has one thread.
     scheduler : str, optional
         The address of a Dask scheduler whose workers have cellfab installed.
     checkpoint : path, optional
@@ -74,13 +75,13 @@ def sweep(
     if not folds:
         raise ValueError("cv gives no folds: pass a number, a splitter or a list of index pairs")
     journal = Journal(checkpoint)
-    earlier, used = set(journal.trials), set()
-    data_key = joblib.hash((version("cellfab"), X, y, scoring)) if checkpoint else ""
-    fold_keys = [joblib.hash((data_key, fold)) for fold in folds]
+    data_key = journal.key((version("cellfab"), X, y, scoring))
+    fold_keys = [journal.key((data_key, fold)) for fold in folds]
+    earlier, resumed = set(journal.trials), set[str]()
 
     def measure(models: list[Any], parallel: joblib.Parallel) -> list[list[Trial]]:
-        keys = [[own + fold for fold in fold_keys] for own in map(joblib.hash, models)]
-        used.update(*keys)
+        keys = [[own + fold for fold in fold_keys] for own in map(journal.key, models)]
+        resumed.update(*map(earlier.intersection, keys))
         calls = {
             key: joblib.delayed(_try)(key, model, X, y, fold, scorer)
             for model, row in zip(models, keys, strict=True)
@@ -100,31 +101,39 @@ def sweep(
         if isinstance(best, ReservoirClassifier) and best.steps:
             # With no steps the rule does nothing, so it need not cost a fit when the best changes.
             (trials,) = measure([best.set_params(steps=0, rule=None)], parallel)
-            no_ca = float(np.mean([trial.score for trial in trials]))
+            if not any(trial.error for trial in trials):
+                no_ca = float(np.mean([trial.score for trial in trials]))
     n_validation = sum(len(held) for _, held in folds)
-    return SweepResult(table, settings, no_ca, len(folds), n_validation, len(used & earlier))
+    return SweepResult(table, settings, no_ca, len(folds), n_validation, len(resumed))
 
 
 def _candidates(grid: Grid | Sequence[Grid]) -> list[dict[str, Any]]:
-    grids = [dict(each) for each in ([grid] if isinstance(grid, Mapping) else grid)]
-    for each in grids:
-        for name, values in each.items():
-            if isinstance(values, str) or not isinstance(values, Iterable):
-                raise ValueError(f"give {name} a list of values to try, not {values!r}")
-            each[name] = values if isinstance(values, range) else list(values)
-    count = sum(prod(map(len, each.values())) for each in grids)  # type: ignore[arg-type]
+    grids = [
+        {name: _listed(name, values) for name, values in each.items()}
+        for each in ([grid] if isinstance(grid, Mapping) else grid)
+    ]
+    count = sum(prod(map(len, each.values())) for each in grids)
     if not 0 < count <= MOST_SETTINGS:
         raise ValueError(f"the grid has {count:,} settings: give from 1 to {MOST_SETTINGS:,}")
     return list(ParameterGrid(grids))
 
 
+def _listed(name: str, values: Any) -> Sequence[Any]:
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise ValueError(f"give {name} a list of values to try, not {values!r}")
+    return values if isinstance(values, range) else list(values)
+
+
 def _configured(estimator: Any, settings: dict[str, Any], seed: int) -> Any:
-    """A copy that is repeatable, quiet, and leaves the other cores to the other fits."""
+    """A copy that is repeatable, and whose cellfab parts are quiet and keep to one core."""
     model = clone(clone(estimator).set_params(**settings))
-    for name, value in model.get_params().items():
-        fixed = {"random_state": seed if value is None else value, "n_jobs": 1, "verbose": False}
-        if name not in settings and (own := name.rpartition("__")[2]) in fixed:
-            model.set_params(**{name: fixed[own]})
+    for part in [model, *model.get_params().values()]:
+        if isinstance(part, BaseEstimator):
+            own = part.get_params(deep=False)
+            changes = {"random_state": seed} if own.get("random_state") is None else {}
+            if isinstance(part, ModelEstimator | ReservoirTransformer):
+                changes |= {"n_jobs": 1, "verbose": False}
+            part.set_params(**{name: changes[name] for name in changes.keys() & own.keys()})
     return model
 
 

@@ -11,6 +11,7 @@ from sklearn.datasets import load_iris
 from sklearn.dummy import DummyClassifier
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeClassifier
 
 from cellfab import ReservoirClassifier, sweep
@@ -101,6 +102,13 @@ def test_a_checkpoint_answers_only_the_same_question(change, tmp_path):
     how = {"estimator": TREE, "X": X, "y": Y, "grid": DEPTHS, "checkpoint": tmp_path / "fits"}
     sweep(**how, n_jobs=1)
     assert sweep(**how | change, n_jobs=1).n_resumed == 0
+
+
+def test_a_lambda_works_but_cannot_be_checkpointed(tmp_path):
+    model = make_pipeline(FunctionTransformer(lambda rows: rows[:, 2:]), TREE)
+    assert sweep(model, X, Y, {}, n_jobs=1).best_score > 0.9
+    with pytest.raises(ValueError, match="top of a module"):
+        sweep(model, X, Y, {}, n_jobs=1, checkpoint=tmp_path / "fits")
 
 
 def test_another_file_is_not_taken_for_a_checkpoint(tmp_path):
