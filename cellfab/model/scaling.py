@@ -1,6 +1,6 @@
 """How each column of floats becomes an int16."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 
 import numpy as np
@@ -32,7 +32,8 @@ class Scaling(FrontEnd):
     """One `Kind` of map for each column. All keep order and saturate.
 
     A missing value (NaN) is read as `fill`, the column's median in training. `knots` has a sorted
-    row for each RANK column.
+    row for each RANK column. `byte_columns` lists the INTEGER columns that held only 0..255, to
+    which a frozen circuit can give eight wires.
     """
 
     kind: np.ndarray
@@ -40,13 +41,15 @@ class Scaling(FrontEnd):
     gain: np.ndarray
     fill: np.ndarray
     knots: np.ndarray
+    byte_columns: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
 
     def __post_init__(self) -> None:
         self._keep_integers("kind", range(len(Kind)), (None,))
-        for field in ("offset", "gain", "fill"):
-            values = getattr(self, field)
+        self._keep_integers("byte_columns", range(len(self.kind)), (None,))
+        for name in ("offset", "gain", "fill"):
+            values = getattr(self, name)
             if values.shape != self.kind.shape or not np.isfinite(values).all():
-                raise ValueError(f"{field} must hold a finite number for each column")
+                raise ValueError(f"{name} must hold a finite number for each column")
         if self.knots.ndim != 2 or len(self.knots) != (self.kind == Kind.RANK).sum():
             raise ValueError("knots must hold a row for each ranked column")
 
@@ -93,7 +96,8 @@ class Scaling(FrontEnd):
                 knots.append(_knots(values))
             else:
                 offset[column], gain[column] = _affine(*_quantiles(np.unique(values), 100)[[1, -2]])
-        return cls(kind, offset, gain, fill, np.reshape(knots, (-1, _N_KNOTS)))
+        byte_columns = np.flatnonzero((kind == Kind.INTEGER) & (low >= 0) & (high <= 255))
+        return cls(kind, offset, gain, fill, np.reshape(knots, (-1, _N_KNOTS)), byte_columns)
 
     @property
     def is_bit(self) -> np.ndarray:

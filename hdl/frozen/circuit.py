@@ -24,10 +24,17 @@ class Circuit:
 
     `pipeline` is the most LUT levels between registers: 1 is a register after every gate, and 0
     is no register at all. With `scores`, the result holds the tally as well as the class.
+    `early_scores` saves the registers that delay the tally to the class's clock, for a user that
+    holds each sample until it has read the result.
     """
 
     def __init__(
-        self, model: Model, *, pipeline: int = DEFAULT_PIPELINE, scores: bool = False
+        self,
+        model: Model,
+        *,
+        pipeline: int = DEFAULT_PIPELINE,
+        scores: bool = False,
+        early_scores: bool = False,
     ) -> None:
         require_in("pipeline", pipeline, range(1000))
         self.model = model
@@ -49,7 +56,8 @@ class Circuit:
         self.latency = 0
         """Clocks from a sample to its result, without stalls."""
         if pipeline:
-            net, outputs, self.latency = cut_into_stages(net, outputs, pipeline)
+            n_aligned = self.result["label"].width if early_scores else len(outputs)
+            net, outputs, self.latency = cut_into_stages(net, outputs, pipeline, n_aligned)
         self.inputs, self.outputs = net.inputs, outputs
         self.gates, self.live = net.cone(outputs)
 

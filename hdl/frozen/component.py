@@ -19,7 +19,7 @@ class FrozenModel(wiring.Component):
     waits for `o.ready`, every stage holds and `i.ready` is low, in the same clock. A consumer that
     never stalls can say so with `always_ready`, which saves the clock enables.
 
-    See `Circuit` for `pipeline`. A reset drops the samples in flight.
+    See `Circuit` for the other options. A reset drops the samples in flight.
     """
 
     i: stream.Interface
@@ -31,9 +31,10 @@ class FrozenModel(wiring.Component):
         *,
         pipeline: int = DEFAULT_PIPELINE,
         scores: bool = False,
+        early_scores: bool = False,
         always_ready: bool = False,
     ) -> None:
-        self.circuit = Circuit(model, pipeline=pipeline, scores=scores)
+        self.circuit = Circuit(model, pipeline=pipeline, scores=scores, early_scores=early_scores)
         self._always_ready = always_ready
         super().__init__(
             {

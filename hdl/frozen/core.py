@@ -1,14 +1,13 @@
 """A frozen model behind the link, so that a host talks to it as to the loadable core."""
 
+from collections.abc import Container
 from typing import Any
 
-import numpy as np
 from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib.memory import Memory
 
 from cellfab.capacity import Capacity
 from cellfab.hdl.frozen.component import FrozenModel
-from cellfab.hdl.frozen.features import WORD_BITS
 from cellfab.hdl.frozen.ports import BYTE_BITS
 from cellfab.hdl.logic import delayed, register, select
 from cellfab.hdl.ports import SAMPLE_LATENCY, Core
@@ -17,6 +16,8 @@ from cellfab.wire import WireFormat
 
 _MAX_CLASSES = 256
 _MIN_SAMPLE_BYTES = 16
+_PLACE_BITS = 4
+"""Of a bit's address, those that give its place in a halfword."""
 
 
 class FrozenCore(Core):
@@ -36,7 +37,7 @@ class FrozenCore(Core):
             raise ValueError(
                 f"the link names {_MAX_CLASSES} classes at most, not {model.n_classes}"
             )
-        self.frozen = FrozenModel(model, scores=True, always_ready=True)
+        self.frozen = FrozenModel(model, scores=True, early_scores=True, always_ready=True)
         room = max(_MIN_SAMPLE_BYTES, 2 ** (wire.sample_bytes - 1).bit_length())
         capacity = Capacity(
             memory_words=0, nodes=0, sample_bytes=room, classes=model.n_classes, stages=0
@@ -57,50 +58,48 @@ class FrozenCore(Core):
     def _capture(self, m: Module, start: Value) -> Value:
         """Fills the circuit's input, and returns a pulse once it is whole.
 
-        Each of a halfword's 16 lanes is a shift register with a place only for the bits that the
-        circuit reads. A ROM says which lanes shift for each halfword, and whether to clip it.
+        The sample passes a bit at a time, and a ROM picks the bits that the circuit reads into one
+        shift register. That takes a twentieth of the sample's time on the wire, and unlike a wider
+        register it leaves the placer free to keep each bit beside its readers.
         """
-        circuit, n_halfwords = self.frozen.circuit, self._wire.sample_bytes // 2
-        lanes: list[dict[int, int]] = [{} for _ in range(WORD_BITS)]
-        steps = np.zeros(n_halfwords, np.int64)
+        circuit, n_bits = self.frozen.circuit, 8 * self._wire.sample_bytes
+        taken: dict[int, int] = {}
         for column, width in enumerate(circuit.sample.widths):
-            for place in range(width):
-                bit = int(circuit.sample.starts[column] + place)
-                if circuit.inputs[bit] in circuit.live:
-                    halfword, lane = divmod(self._wire.bit_addresses[column] + place, WORD_BITS)
-                    lanes[lane][halfword] = bit
-                    steps[halfword] |= 1 << lane | (width == BYTE_BITS) << WORD_BITS
+            first, address = circuit.sample.starts[column], self._wire.bit_addresses[column]
+            places = [p for p in range(width) if circuit.inputs[first + p] in circuit.live]
+            taken |= {int(address + place): int(first + place) for place in places}
 
-        # Halfwords are read from the last, at address -1, to the first.
-        behind, reading = register(range(n_halfwords + 1)), Signal()
-        at_first = behind == n_halfwords - 1
+        # Bits are read from the last, at address -1, to the first.
+        behind, reading = register(range(n_bits + 1)), Signal()
+        at_first = delayed(m, behind == n_bits - 2)
         m.d.sync += reading.eq(start | reading & ~at_first)
         m.d.sync += behind.eq(Mux(reading, behind + 1, 0))
-        m.d.comb += self.sample.address.eq(-1 - behind)
-        m.submodules.steps = rom = Memory(
-            shape=WORD_BITS + 1, depth=max(n_halfwords, 2), init=steps[::-1].tolist()
-        )
-        step = rom.read_port()
-        m.d.comb += step.addr.eq(delayed(m, behind, SAMPLE_LATENCY - 1))
-        arrives = delayed(m, reading, SAMPLE_LATENCY)
-        shifts = delayed(m, step.data[:WORD_BITS] & arrives.replicate(WORD_BITS))
-        value = self.sample.data
-        if (steps >> WORD_BITS).any():
-            value, clips = delayed(m, value), delayed(m, step.data[WORD_BITS])
-            clipped = Mux(value[-1], 0, Mux(value[BYTE_BITS:].any(), 0xFF, value[:BYTE_BITS]))
-            value = Cat(Mux(clips, clipped, value[:BYTE_BITS]), value[BYTE_BITS:])
-            shifts = delayed(m, shifts)
-        value = delayed(m, value)
+        m.d.comb += self.sample.address.eq(-1 - behind[_PLACE_BITS:])
+        value = delayed(m, self.sample.data)
+        arrived = delayed(m, behind, SAMPLE_LATENCY)
+        bit = delayed(m, select(delayed(m, ~arrived[:_PLACE_BITS]), list(value)))
 
+        def marks(name: str, addresses: Container[int]) -> Value:
+            """Whether `bit` comes from one of these addresses."""
+            table = [address in addresses for address in reversed(range(n_bits))]
+            m.submodules[name] = rom = Memory(shape=1, depth=n_bits, init=table)
+            port = rom.read_port()
+            m.d.comb += port.addr.eq(arrived)
+            return delayed(m, port.data)
+
+        if (is_byte := circuit.sample.widths == BYTE_BITS).any():
+            starts = self._wire.bit_addresses[is_byte]
+            clips = marks("clips", set((starts[:, None] + range(BYTE_BITS)).flat))
+            negative, above = delayed(m, value[-1]), delayed(m, value[BYTE_BITS:].any())
+            bit = Mux(clips, ~negative & (above | bit), bit)
+        held, bit = register(len(taken)), delayed(m, bit)
+        with m.If(delayed(m, marks("takes", taken) & delayed(m, reading, SAMPLE_LATENCY + 2))):
+            m.d.sync += held.eq(Cat(bit, held))
         sample: list[Value] = [Const(0, 1)] * circuit.sample.width
-        for lane, bits in enumerate(lanes):
-            held = register(len(bits))
-            with m.If(shifts[lane]):
-                m.d.sync += held.eq(Cat(value[lane], held))
-            for place, halfword in enumerate(sorted(bits)):
-                sample[bits[halfword]] = held[place]
+        for place, address in enumerate(sorted(taken)):
+            sample[taken[address]] = held[place]
         m.d.comb += self.frozen.i.payload.eq(Cat(sample))
-        return delayed(m, reading & at_first, SAMPLE_LATENCY + 3)
+        return delayed(m, reading & at_first, SAMPLE_LATENCY + 4)
 
     def _report(self, m: Module, start: Value) -> Value:
         """Sends the result's bytes, and returns a pulse after the last.

@@ -33,13 +33,14 @@ class Gate(NamedTuple):
 
     @property
     def addends(self) -> tuple[Bits, Bits]:
-        """An adder's two words, each with the carry below it.
+        """An adder's two words, one with the carry below it and the other with a 1.
 
         Adding these and dropping the lowest bit gives the sum. Written as `a + b + carry`, a tree
         of adders is merged by synthesis into one sum, which leaves the carry chains unused.
         """
-        carry, width = self.inputs[:1], len(self.inputs) // 2
-        return carry + self.inputs[1 : width + 1], carry + self.inputs[width + 1 :]
+        # The carry below both words would do as well, but nextpnr's router then never finishes.
+        middle = len(self.inputs) // 2 + 1
+        return self.inputs[:middle], (ONE, *self.inputs[middle:])
 
 
 class Netlist:

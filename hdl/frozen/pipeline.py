@@ -8,12 +8,14 @@ def delay(gate: Gate) -> float:
     return 1 if gate.kind is Kind.LUT else 1.5 + len(gate.outputs) // 8 * 0.5
 
 
-def cut_into_stages(net: Netlist, outputs: Bits, levels: int) -> tuple[Netlist, Bits, int]:
+def cut_into_stages(
+    net: Netlist, outputs: Bits, levels: int, n_aligned: int
+) -> tuple[Netlist, Bits, int]:
     """Put a register wherever a path would pass `levels` LUT levels, and on the outputs.
 
     Returns the netlist, its outputs and their latency. A wire that skips stages is delayed.
     Gates go as early as they can: nearly all have more inputs than outputs, so that is where the
-    fewest wires cross a cut.
+    fewest wires cross a cut. Outputs past the first `n_aligned` leave as soon as they are ready.
     """
     staged = Netlist(len(net.inputs))
     twin = {wire: wire for wire in net.inputs}
@@ -35,4 +37,5 @@ def cut_into_stages(net: Netlist, outputs: Bits, levels: int) -> tuple[Netlist, 
         twin.update(zip(gate.outputs, copy, strict=True))
         ready.update(dict.fromkeys(gate.outputs, (stage, start + delay(gate))))
     latency = 1 + max(ready[wire][0] for wire in outputs)
-    return staged, tuple(in_stage(wire, latency) for wire in outputs), latency
+    stages = [latency] * n_aligned + [1 + ready[wire][0] for wire in outputs[n_aligned:]]
+    return staged, tuple(map(in_stage, outputs, stages)), latency

@@ -6,7 +6,7 @@ from amaranth.lib import data
 
 from cellfab.hdl.frozen.features import WORD_BITS
 from cellfab.hdl.frozen.netlist import ZERO, Bits
-from cellfab.model import THRESHOLD, FrontEnd, Model, Network
+from cellfab.model import THRESHOLD, FrontEnd, Model, Network, Scaling
 
 BYTE_BITS = 8
 
@@ -48,9 +48,10 @@ class SampleFormat:
 
 def column_widths(front: FrontEnd) -> np.ndarray:
     """The bits that each column's training values need: 1, 8 or 16."""
-    return np.where(
-        front.is_bit, 1, np.where(getattr(front, "is_byte", False), BYTE_BITS, WORD_BITS)
-    )
+    widths = np.where(front.is_bit, 1, WORD_BITS)
+    if isinstance(front, Scaling):
+        widths[front.byte_columns] = BYTE_BITS
+    return widths
 
 
 def result_layout(n_classes: int, score_bits: int, fired_bits: int) -> data.StructLayout:

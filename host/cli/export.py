@@ -5,6 +5,9 @@ from typing import Annotated
 
 import typer
 
+# The defaults of `export_verilog`, which --help must not wait for Amaranth to learn.
+_PIPELINE, _NAME = "3", "cellfab_model"
+
 
 def export(
     model: Annotated[Path, typer.Argument(help="A model file from `cellfab train`.")],
@@ -15,15 +18,20 @@ def export(
     pipeline: Annotated[
         str,
         typer.Option(help="`none`, `full`, or the most LUT levels between two registers."),
-    ] = "3",
+    ] = _PIPELINE,
     scores: Annotated[
         bool, typer.Option("--scores", help="Give each class's score as well as the winner.")
     ] = False,
-    name: Annotated[str, typer.Option(help="The name of the module.")] = "cellfab_model",
+    name: Annotated[str, typer.Option(help="The name of the module.")] = _NAME,
+    loadable: Annotated[
+        bool, typer.Option("--loadable", help="Write the loadable core and the model's image.")
+    ] = False,
+    board: Annotated[str, typer.Option(help="With --loadable: whose capacity.")] = "icebreaker",
 ) -> None:
     """Write a model as a Verilog circuit that gives one result a clock, with a test bench."""
     from cellfab import load
     from cellfab.host.frozen.export import export_verilog
+    from cellfab.host.loadable import export_loadable
 
     levels = {"none": "0", "full": "1"}.get(pipeline, pipeline)
     if not levels.isdecimal():
@@ -32,6 +40,11 @@ def export(
     output = output or model.with_suffix(".v")
     if output.exists() and output.samefile(model):
         raise ValueError(f"{output} is the model itself: choose another file with -o")
+    if loadable:
+        if scores or (levels, name) != (_PIPELINE, _NAME):
+            raise ValueError("--pipeline, --scores and --name are for a frozen circuit: drop them")
+        typer.echo("\n".join(map(str, export_loadable(estimator, output, board=board))))
+        return
     done = export_verilog(estimator, output, name=name, pipeline=int(levels), scores=scores)
     typer.echo(
         f"{done.module}: about {done.circuit.luts:,} LUT4, latency {done.circuit.latency} clocks\n"

@@ -13,6 +13,7 @@ import numpy as np
 from cellfab.hdl.frozen import Circuit
 from cellfab.hdl.frozen.netlist import LUT_INPUTS
 from cellfab.hdl.frozen.ports import column_widths
+from cellfab.host.corpse.pools import Pools
 from cellfab.host.corpse.rewire import Plan, rewire
 from cellfab.host.corpse.training_set import TrainingSet
 from cellfab.host.frozen.lowering import lower
@@ -31,7 +32,9 @@ RECIPES = (Recipe(2, 0.005), Recipe(1, 0.01), Recipe(2, 0.02), Recipe(1, 0.04), 
 _LUTS_TO_COUNT_A_VOTE = 1.25
 _LUTS_TO_RANK_A_CLASS = 5
 _MAX_VOTES = 2**13
-_SIZINGS = 5
+_LARGE, _VERY_LARGE = 20_000, 200_000
+"""Numbers of training samples."""
+_SIZINGS = 4
 _FULL = 0.96
 """A model that takes this share of its budget is not trained again for the rest."""
 
@@ -51,41 +54,51 @@ def with_headroom(luts: int) -> int:
 def fit_within(
     max_luts: int,
     data: TrainingSet,
+    pools: Pools,
     scaling: Scaling,
     rng: np.random.Generator,
     *,
     n_threads: int = 1,
     advance: Callable[[str], None] = lambda note: None,
 ) -> Fit:
-    """Calls `advance` once for each of the RECIPES. Thresholds should have been `rounded`."""
+    """Calls `advance` after each recipe that it tries. Thresholds should have been `rounded`."""
     costs = lut_costs(data.inputs, column_widths(scaling))
+    rows = pools.extend(data)
+    costs = np.r_[costs, costs[pools.sources].sum(axis=1)]
     n_classes = int(data.y.max()) + 1
 
     def train(recipe: Recipe, votes: int) -> Fit:
         plan = _plan(recipe, votes, costs, len(data.y))
-        trained, history = rewire(data.rows, len(costs), data.y, plan, rng, n_threads=n_threads)
-        model = Model(scaling, *lower(trained, data.inputs))
+        trained, history = rewire(rows, len(costs), data.y, plan, rng, n_threads=n_threads)
+        model = Model(scaling, *lower(trained, data.inputs, pools))
         return Fit(model, with_headroom(Circuit(model).luts), plan, history)
 
     # Where no input costs anything, recipes that differ only in their price are one.
     recipes = [recipe if costs.any() else recipe._replace(price=0) for recipe in RECIPES]
     share = 0.7 if costs.any() else 0.975
-    fits: list[Fit] = []
-    for place, recipe in enumerate(recipes):
-        is_perfect = any(fit.luts <= max_luts and _accuracy(fit) == 1 for fit in fits)
-        if recipe not in recipes[:place] and not is_perfect:
-            spare = share * max_luts / n_classes - _LUTS_TO_RANK_A_CLASS
-            first = int(spare / (recipe.cells_per_vote + _LUTS_TO_COUNT_A_VOTE))
-            most = max(1, min(_MAX_VOTES // n_classes, len(data.y)))
-            fits += _sizings(train, recipe, first, most, max_luts)
-        advance(f"{len(fits)} models")
-    within = [fit for fit in fits if fit.luts <= max_luts]
-    if not within:
+    most = max(1, min(_MAX_VOTES // n_classes, len(data.y)))
+    # So many recipes in a row may fail to beat the best; on large sets each is slow.
+    patience = 3 if len(data.y) <= _LARGE else 1 if len(data.y) <= _VERY_LARGE else 0
+    best: Fit | None = None
+    smallest, failures = None, 0
+    for recipe in dict.fromkeys(recipes):
+        spare = (share * max_luts - len(pools.rules)) / n_classes - _LUTS_TO_RANK_A_CLASS
+        first = int(spare / (recipe.cells_per_vote + _LUTS_TO_COUNT_A_VOTE))
+        failures += 1
+        for fit in _sizings(train, recipe, first, most, max_luts):
+            smallest = min(fit.luts, smallest or fit.luts)
+            if fit.luts <= max_luts and (best is None or _merit(fit) > _merit(best)):
+                best, failures = fit, 0
+        advance(f"accuracy {_merit(best)[0]:.4f}" if best else "")
+        if best and (failures >= patience or _merit(best)[0] == 1):
+            break
+    if best is None:
+        assert smallest is not None
         raise ValueError(
             f"max_luts={max_luts} is too few for {n_classes} classes: "
-            f"raise it to about {min(fit.luts for fit in fits)} or more"
+            f"raise it to about {smallest * 3 // 2} or more"
         )
-    return max(within, key=lambda fit: (_accuracy(fit), fit.luts))
+    return best
 
 
 def _sizings(
@@ -106,7 +119,7 @@ def _sizings(
 
 
 def _plan(recipe: Recipe, votes: int, costs: np.ndarray, n_samples: int) -> Plan:
-    is_large = n_samples > 20_000
+    is_large = n_samples > _LARGE
     return Plan(
         votes=votes,
         cells_per_vote=recipe.cells_per_vote,
@@ -114,12 +127,17 @@ def _plan(recipe: Recipe, votes: int, costs: np.ndarray, n_samples: int) -> Plan
         input_cost=recipe.price * costs,
         step=min(3, 3.2 / votes**0.5),
         margin=1,
-        sweeps=20 if is_large else 10,
-        batch=int(np.clip(n_samples // 10, 1000, 6000)),
+        sweeps=int(np.clip(n_samples // 3000, 10, 30)),
+        batch=int(np.clip(n_samples // 10, 1000, 12_000)),
         first_batch=0.3 if is_large else 0.1,
         offered=1 if is_large else 0.3,
+        # Each run of votes costs a pass over all samples, which is most of the time on a large set.
+        run=max(4, votes // 4) if is_large else 4,
+        # Two teams overshoot when each vote moves the scores far.
+        teams=None if is_large and votes >= 24 else 1,
     )
 
 
-def _accuracy(fit: Fit) -> float:
-    return fit.history["accuracy"][-1]
+def _merit(fit: Fit) -> tuple[float, int]:
+    """Of two that fit equally well, the larger model has more votes to average its errors over."""
+    return fit.history["accuracy"][-1], fit.luts

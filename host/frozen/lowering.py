@@ -3,6 +3,7 @@
 import numpy as np
 
 from cellfab.host.corpse.coding import Inputs
+from cellfab.host.corpse.pools import Pools
 from cellfab.host.corpse.prune import prune
 from cellfab.host.corpse.votes import Votes
 from cellfab.model import Comparator, Network
@@ -10,7 +11,7 @@ from cellfab.model import Comparator, Network
 _FIRST_CHOOSES = 0xCA
 
 
-def lower(votes: Votes, inputs: Inputs) -> tuple[Network, Comparator]:
+def lower(votes: Votes, inputs: Inputs, pools: Pools) -> tuple[Network, Comparator]:
     """Each cell becomes a choice, by its first pin, between two cells on the other three.
 
     Freezing folds the three back into one LUT4.
@@ -23,5 +24,5 @@ def lower(votes: Votes, inputs: Inputs) -> tuple[Network, Comparator]:
     sources = np.stack([choice, pins[..., 1:], pins[..., 1:]], axis=-2)
     rules = np.stack(np.broadcast_arrays(_FIRST_CHOOSES, votes.rules >> 8, votes.rules & 255), -1)
     narrow = Votes(sources.reshape(*shape, -1, 3), rules.reshape(*shape, -1))
-    network, comparator = narrow.network(inputs)
+    network, comparator = narrow.network(inputs, pools)
     return prune(network), comparator

@@ -1,0 +1,52 @@
+# amaranth: UnusedElaboratable=no
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from cellfab.hdl.frozen.core import FrozenCore
+from cellfab.hdl.top import Top
+from cellfab.host.link.driver import Driver
+from cellfab.model import THRESHOLD, Scaling
+from cellfab.sim import golden
+from cellfab.sim.random_models import random_network, random_samples
+from cellfab.sim.virtual_board import DIVISOR, VirtualBoard, VirtualLink, library_of
+
+
+def with_all_three_widths(rng):
+    model = random_network(rng, n_integers=6, n_bits=37, n_inputs=90, n_outputs=120, n_classes=4)
+    network, is_bit = model.circuit, model.front.is_bit
+    is_byte = np.isin(np.arange(len(is_bit)), np.flatnonzero(~is_bit)[::2])
+    narrow = is_byte[network.columns]
+    network = replace(
+        network,
+        thresholds=np.where(narrow, rng.choice([0, 1, 125, 254], 90), network.thresholds),
+        bits=np.where(narrow, THRESHOLD, network.bits),
+    )
+    highest = np.where(is_bit, 1, np.where(is_byte, 255, 256))
+    return replace(model, front=Scaling.fit(np.array([0 * highest, highest])), circuit=network)
+
+
+def test_the_driver_gets_the_golden_tally_from_the_virtual_board():
+    rng = np.random.default_rng(0)
+    model = with_all_three_widths(rng)
+    core = FrozenCore(model)
+    assert set(core.frozen.circuit.sample.widths) == {1, 8, 16}
+    driver = Driver(VirtualLink(VirtualBoard(library_of(Top(core, divisor=DIVISOR)))), timeout_s=5)
+    assert driver.info().frozen
+    assert not driver.holds(random_network(rng))
+    driver.attach(model)
+    samples = random_samples(rng, model, 100)
+    tally, winners = driver.score(samples)
+    expected = golden.tally(model, samples)
+    np.testing.assert_array_equal(tally.scores, expected.scores)
+    np.testing.assert_array_equal(tally.fired, expected.fired)
+    np.testing.assert_array_equal(winners, golden.winner(model.readout, expected))
+
+
+@pytest.mark.parametrize(
+    ("sizes", "complaint"), [({"n_integers": 1100}, "fewer columns"), ({"n_classes": 257}, "256")]
+)
+def test_what_the_link_cannot_carry_is_refused(sizes, complaint):
+    with pytest.raises(ValueError, match=complaint):
+        FrozenCore(random_network(np.random.default_rng(0), **sizes))
