@@ -9,8 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
+from cellfab.capacity import Capacity
 from cellfab.host.link.driver import Driver
 from cellfab.model import Tally
+from cellfab.requests import flash_image
 from cellfab.sim.vectors import Vector, load_vectors
 from cellfab.sim.virtual_board import VirtualBoard, VirtualLink
 from cellfab.wire import WireFormat
@@ -21,9 +23,11 @@ _PATIENCE_S = 0.05
 
 
 def on_board(vectors: Sequence[Vector], library: Path | None = None) -> Answers:
-    driver = Driver(VirtualLink(VirtualBoard(library)), timeout_s=_PATIENCE_S)
+    """The first model boots from the flash, and the others are pushed."""
+    board = VirtualBoard(library, flash=flash_image(vectors[0].model, Capacity()))
+    driver = Driver(VirtualLink(board), timeout_s=_PATIENCE_S)
     for vector in vectors:
-        driver.load(vector.model)
+        (driver.attach if vector is vectors[0] else driver.load)(vector.model)
         yield driver.score(vector.samples, run_length=vector.run_length)
 
 

@@ -105,7 +105,7 @@ def from_the_golden_model(rng: np.random.Generator) -> Iterator[Vector]:
         "image reservoir": reservoir(rng, length=35, n_classes=10, edges="zero", **image),
         "grey image on a ring": reservoir(rng, is_bit=False, length=21, edges="ring", **image),
         "series reservoir": reservoir(rng, is_bit=False, pool="count", bits=8, window=(1, 8)),
-        "sequence": random_models.random_ring(rng, steps=9, span=(4, 5)),
+        "sequence": random_models.random_ring(rng, steps=20, span=(8, 9)),
     }
     for name, model in models.items():
         samples = random_models.random_samples(rng, model, 3)
