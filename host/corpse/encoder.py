@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cellfab.host.bits import slice_samples, transpose
+from cellfab.host.bits import transpose
 from cellfab.host.corpse.vectors import BITS, LANES, WORDS, above, kernel, load, signs
 from cellfab.model import THRESHOLD, Network, Scaling
 from cellfab.model.scaling import Kind
@@ -29,7 +29,7 @@ class Inputs(NamedTuple):
         compares = self.bits == THRESHOLD
         at_zero = compares & (self.thresholds < 0)
         at_one = np.where(compares, self.thresholds < 1, self.bits == 0)
-        nodes = words[self.columns]
+        nodes = words.take(self.columns, axis=0)
         nodes[at_zero], nodes[~at_one] = ~np.uint64(0), 0
         return nodes
 
@@ -45,17 +45,21 @@ class Encoder:
         self._unscaled = bool((kind <= Kind.INTEGER).all())
         self._is_bit = scaling.is_bit
         self._fill = scaling.fill > 0.5
-        ranked = np.isin(np.flatnonzero(scaling.kind == Kind.RANK), self._used)
-        offset, gain, fill = (
-            field[self._used] for field in (scaling.offset, scaling.gain, scaling.fill)
-        )
-        self._scaling = Scaling(kind, offset, gain, fill, scaling.knots[ranked])
+        if not self._all_bits:
+            ranked = np.isin(np.flatnonzero(scaling.kind == Kind.RANK), self._used)
+            offset, gain, fill = (
+                field[self._used] for field in (scaling.offset, scaling.gain, scaling.fill)
+            )
+            self._scaling = Scaling(kind, offset, gain, fill, scaling.knots[ranked])
         self.block_rows = int(np.clip(2**20 // len(scaling.kind) // BITS, 1, 16)) * BITS
         """As many rows as keep a block's temporaries in the cache."""
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
         if self._all_bits:
-            return self._inputs.on_bits(slice_samples(self._bits(X), WORDS))
+            words = np.empty((X.shape[1], -(-len(X) // BITS) * WORDS), np.uint64)
+            bits = np.ascontiguousarray(self._bits(X)).view(np.uint8)
+            _slice_bytes(bits, np.empty((8, X.shape[1]), np.uint8), words)
+            return self._inputs.on_bits(words)
         if self._unscaled and np.can_cast(X.dtype, np.int16):
             samples, columns, is_bit = X, self._used, self._is_bit[self._used]
         else:
@@ -94,6 +98,26 @@ class PackedEncoder:
         words = np.zeros((len(octets), -(-octets.shape[1] // 8)), np.uint64)
         words.view(np.uint8)[:, : octets.shape[1]] = octets
         return self._inputs.on_bits(transpose(words, WORDS))
+
+
+@kernel
+def _slice_bytes(bits: np.ndarray, octets: np.ndarray, words: np.ndarray) -> None:
+    """`slice_samples` in one pass: eight rows make a row of bytes, and eight of those, words."""
+    n_rows, n_columns = bits.shape
+    for word in range(words.shape[1]):
+        for octet in range(8):
+            merged, first = octets[octet], 64 * word + 8 * octet
+            for column in range(n_columns):
+                merged[column] = 0
+            for row in range(first, min(first + 8, n_rows)):
+                source, flag = bits[row], np.uint8(1 << (row & 7))
+                for column in range(n_columns):
+                    merged[column] |= flag if source[column] else np.uint8(0)
+        for column in range(n_columns):
+            joined = np.uint64(0)
+            for octet in range(8):
+                joined |= np.uint64(octets[octet, column]) << np.uint64(8 * octet)
+            words[column, word] = joined
 
 
 @kernel
