@@ -85,7 +85,9 @@ def shifts(data: Path) -> None:
     print("4,096 cells, shifts", measure(model, datasets.mnist(data, flat=False)), peak_memory())
 
 
-def tables(data: Path) -> None:
+def tables(data: Path) -> float:
+    """Prints each table; returns the total fit time over the forest's."""
+    CorpseClassifier().fit([[0.1], [0.9]], [0, 1])  # Compiles.
     results = []
     print(f"{'':24}{'CORPSE':31}random forest")
     for name in datasets.table_names(data):
@@ -94,7 +96,8 @@ def tables(data: Path) -> None:
         print(f"{name:23}", *results[-1], sep=" ")
     totals = np.sum(results, axis=0) / [len(results), 1, 1]
     print(f"{'mean, total':23}", *(Result(*total) for total in totals))
-    print(f"fit time against the forest's: {totals[0, 1] / totals[1, 1]:.2f}")
+    print(f"fit time against the forest's: {totals[0, 1] / totals[1, 1]:.2f}\n")
+    return totals[0, 1] / totals[1, 1]
 
 
 def ga(data: Path) -> None:
