@@ -8,6 +8,9 @@ INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constr
 EXTRA_ulx3s := .venv/has-ecp5
 EXTRA_tangnano9k := .venv/has-gowin
 
+# pip skips compiling to bytecode, which halves the set-up, so the first run must be able to.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo setup test lint sim bitstream sim-bitstream study bench faults clean
 
 # The virtual board compiles while the model trains.
