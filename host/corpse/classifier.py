@@ -11,8 +11,8 @@ from cellfab.boards import capacity_of
 from cellfab.host.corpse import inference, solvers
 from cellfab.host.corpse.encoder import Encoder, Inputs, PackedEncoder
 from cellfab.host.corpse.settings import check_settings
-from cellfab.host.corpse.threads import thread_count
 from cellfab.host.estimator import IntegerClassifier
+from cellfab.host.threads import thread_count
 from cellfab.model import Comparator, Network, Scaling, Tally
 
 

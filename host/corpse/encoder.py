@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cellfab.host.bits import transpose
-from cellfab.host.corpse.vectors import BITS, LANES, WORDS, above, kernel, load, signs
+from cellfab.host.corpse.vectors import BITS, LANES, WORDS, kernel, load, signs
 from cellfab.model import THRESHOLD, Network, Scaling
 from cellfab.model.scaling import Kind
 
@@ -144,6 +144,6 @@ def _compare(
             for first in range(0, BITS, LANES):
                 values = load(tile, used * tile.shape[1] + first)
                 if is_bit[used]:
-                    values = above(values, 0) & 1
-                flags = above(values, threshold) if bit < 0 else above(values >> bit & 1, 0)
+                    values = (values > 0) & 1
+                flags = values > threshold if bit < 0 else values >> bit & 1 > 0
                 nodes[node, np.uint64((start + first) // LANES)] = signs(flags)

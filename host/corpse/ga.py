@@ -7,7 +7,7 @@ import numpy as np
 
 from cellfab.host.corpse.encoder import Inputs
 from cellfab.host.corpse.fitness import Judge
-from cellfab.host.corpse.threads import side_by_side
+from cellfab.host.threads import side_by_side
 from cellfab.model import Comparator, Network
 
 BIAS_RULES = (0, 255)

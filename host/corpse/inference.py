@@ -4,8 +4,8 @@ import numpy as np
 
 from cellfab.host.corpse.encoder import Encoder, PackedEncoder
 from cellfab.host.corpse.sliced import MAX_ROWS, count_rows, place, run_cells
-from cellfab.host.corpse.threads import side_by_side
 from cellfab.host.corpse.vectors import BITS, WORDS, kernel, load, store
+from cellfab.host.threads import side_by_side
 from cellfab.model import Comparator, Network, Tally
 
 _TILE_WORDS = 2 * WORDS

@@ -18,11 +18,11 @@ from cellfab.host.corpse.vectors import (
     filled,
     inner,
     kernel,
-    larger,
     largest,
     load,
     store,
 )
+from cellfab.host.vectors import larger
 
 N_DICE = 2**13
 """Random tables are this much longer than what is read, so that any such offset is a new draw."""

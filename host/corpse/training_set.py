@@ -6,9 +6,9 @@ import numpy as np
 
 from cellfab.host.bits import transpose
 from cellfab.host.corpse.encoder import Encoder, Inputs
-from cellfab.host.corpse.shifts import shifted
-from cellfab.host.corpse.threads import side_by_side
 from cellfab.host.corpse.vectors import WORDS
+from cellfab.host.shifts import shifted
+from cellfab.host.threads import side_by_side
 from cellfab.model import Scaling
 
 

@@ -11,7 +11,7 @@ from sklearn.utils import _safe_indexing
 
 from cellfab.host.reservoir.classifier import ReservoirClassifier
 from cellfab.host.reservoir.ridge import fit_ridge
-from cellfab.host.reservoir.threads import using_cores
+from cellfab.host.threads import using_cores
 from cellfab.model import Reservoir
 from cellfab.model.front_ends import CellEncoder
 

@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike
 
-from cellfab.host.reservoir.lanes import WIDTH, load, splat, store
+from cellfab.host.vectors import WIDTH, load, splat, store
 from cellfab.model.base import require_in
 from cellfab.sim.golden.automaton import checked_cells
 

@@ -20,7 +20,7 @@ from cellfab.host.reservoir.features import extractor_of, scorer_of
 from cellfab.host.reservoir.readouts import READOUTS, fit_readout
 from cellfab.host.reservoir.selection import counts_do_better, select_channels
 from cellfab.host.reservoir.sgd import Schedule
-from cellfab.host.reservoir.threads import using_cores
+from cellfab.host.threads import using_cores
 from cellfab.model import Group, Model, Reservoir, Tally
 from cellfab.model.base import require_in
 from cellfab.model.front_ends import ImageFront

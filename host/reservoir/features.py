@@ -7,8 +7,8 @@ import numpy as np
 
 from cellfab.host.reservoir import pipeline, sparse
 from cellfab.host.reservoir.automaton import SLICES
-from cellfab.host.reservoir.lanes import WIDTH
-from cellfab.host.reservoir.threads import blocks, in_threads
+from cellfab.host.threads import blocks, in_threads
+from cellfab.host.vectors import WIDTH
 from cellfab.model import Group, Linear, Model, Reservoir
 
 _BLOCK_CELLS = 2**22

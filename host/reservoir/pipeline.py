@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit
 
 from cellfab.host.reservoir.automaton import IDENTITY, SLICES, TERMS, reach, step
-from cellfab.host.reservoir.lanes import WIDTH, convert, load, splat, store
+from cellfab.host.vectors import WIDTH, convert, load, splat, store
 from cellfab.model import Group
 from cellfab.model.reservoir import MAX_TAPS, N_PLANES
 

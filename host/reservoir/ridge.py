@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from cellfab.host.reservoir.threads import blocks, in_threads
+from cellfab.host.threads import blocks, in_threads
 
 _PENALTIES = np.logspace(-4, 0.5, 10)
 """Candidates for alpha, as shares of a sample's mean squared norm."""

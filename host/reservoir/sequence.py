@@ -15,7 +15,7 @@ from cellfab.host.reservoir import sparse
 from cellfab.host.reservoir.automaton import advance
 from cellfab.host.reservoir.quantise import quantise
 from cellfab.host.reservoir.ridge import fit_ridge
-from cellfab.host.reservoir.threads import blocks, using_cores
+from cellfab.host.threads import blocks, using_cores
 from cellfab.model import Linear, Model, Ring, Scaling
 from cellfab.model.base import require_in
 from cellfab.program import compile_model

@@ -8,7 +8,7 @@ import numpy as np
 from cellfab.host.reservoir import sparse
 from cellfab.host.reservoir.examples import Examples
 from cellfab.host.reservoir.features import Extractor
-from cellfab.host.reservoir.threads import blocks
+from cellfab.host.threads import blocks
 
 _CHUNK = 8192
 """Augmented examples whose features exist at a time."""

@@ -6,7 +6,7 @@ Weights have a row for each bit, padded to whole vectors, so one addition serves
 import numpy as np
 from numba import njit
 
-from cellfab.host.reservoir.lanes import WIDTH, convert, load, load_half, splat, store
+from cellfab.host.vectors import WIDTH, convert, load, load_half, splat, store
 
 _BITS = (np.arange(256)[:, None] >> np.arange(8)) & 1
 _ONES_FIRST = np.argsort(-_BITS, axis=1, kind="stable").astype(np.int32).ravel()

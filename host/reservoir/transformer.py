@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from cellfab.host.reservoir.base import ReservoirBase
 from cellfab.host.reservoir.budget import Budget
 from cellfab.host.reservoir.features import extractor_of
-from cellfab.host.reservoir.threads import using_cores
+from cellfab.host.threads import using_cores
 from cellfab.model import Reservoir
 
 
