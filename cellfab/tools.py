@@ -5,15 +5,29 @@ import subprocess
 import sysconfig
 from pathlib import Path
 
+_PATIENCE_MINUTES = 20
+"""A router can go on for ever on a chip that is nearly full."""
+
 
 def run_tool(command: list[str], directory: Path, *, stdin: str = "", package: str = "") -> str:
     """Returns what it printed. Raises OSError with its first complaint, or with what to install."""
     tool = shutil.which(command[0], path=sysconfig.get_path("scripts")) or shutil.which(command[0])
     if tool is None:
         raise OSError(f"{command[0]} is missing: install {package or 'it'}")
-    done = subprocess.run(
-        [tool, *command[1:]], cwd=directory, input=stdin, capture_output=True, text=True
-    )
+    try:
+        done = subprocess.run(
+            [tool, *command[1:]],
+            cwd=directory,
+            input=stdin,
+            capture_output=True,
+            text=True,
+            timeout=60 * _PATIENCE_MINUTES,
+        )
+    except subprocess.TimeoutExpired:
+        raise OSError(
+            f"{Path(tool).name} has not ended in {_PATIENCE_MINUTES} minutes: "
+            "make the design smaller, or try another --seed"
+        ) from None
     if done.returncode:
         lines = (done.stdout + done.stderr).splitlines() or ["no message"]
         reason = next((line for line in lines if "error" in line.lower()), lines[-1])
