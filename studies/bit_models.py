@@ -10,6 +10,7 @@ from itertools import combinations
 import numpy as np
 from numba import njit
 from scipy.linalg import cho_factor, cho_solve
+from scipy.stats import mode
 from sklearn.svm import SVC
 
 from cellfab.host.bits import pack, popcount
@@ -20,14 +21,17 @@ PairScorer = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 def distances(bits: np.ndarray, others: np.ndarray | None = None) -> np.ndarray:
     """Hamming distances from each row to each of `others`, or else to each row."""
-    words = pack(bits if others is None else np.concatenate([bits, others]))
-    octets = words.view(np.uint8)
+    if others is None:
+        return packed_distances(np.packbits(bits, axis=1))
+    return _distances(pack(bits), pack(others), False)
+
+
+def packed_distances(octets: np.ndarray) -> np.ndarray:
+    """`distances` among the rows of `np.packbits`."""
     # Under most rules, most cells are the same in every sample.
     varying = octets.compress(octets.min(axis=0) != octets.max(axis=0), axis=1)
     words = np.pad(varying, [(0, 0), (0, -varying.shape[1] % 8)]).view(np.uint64)
-    return _distances(
-        words[: len(bits)], words[0 if others is None else len(bits) :], others is None
-    )
+    return _distances(words, words, True)
 
 
 @njit(cache=True, nogil=True)
@@ -50,12 +54,15 @@ def ridge(apart: np.ndarray, train: np.ndarray, targets: np.ndarray) -> np.ndarr
 
     `apart` is their `distances`: minus half of it, once centred, is the dual form's kernel.
     """
-    kernel = apart[:, train] * -0.5
-    kernel -= kernel[train].mean(axis=0)
-    kernel -= kernel.mean(axis=1, keepdims=True)
-    square, mean = kernel[train], targets[train].mean(axis=0)
-    square[np.diag_indices_from(square)] += 1
-    return kernel @ _solve(square, targets[train] - mean) + mean
+    reach = apart.take(train, axis=1)
+    kernel, mean = reach[train] * -0.5, targets[train].mean(axis=0)
+    centre = kernel.mean(axis=0)
+    kernel -= centre
+    kernel -= (centre - centre.mean())[:, None]
+    kernel[np.diag_indices_from(kernel)] += 1
+    dual = _solve(kernel, targets[train] - mean)
+    dual -= dual.mean(axis=0)  # Zero but for rounding, which the uncentred distances would magnify.
+    return reach @ dual * -0.5 - centre @ dual + mean
 
 
 def least_squares(bits: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -90,10 +97,25 @@ def rbf_svm(bits: np.ndarray, y: np.ndarray, asked: np.ndarray) -> np.ndarray:
     kernel = np.exp(-np.arange(width + 1) / (width * density * (1 - density) or 1))
 
     def score(rows: np.ndarray, signs: np.ndarray, asked: np.ndarray) -> np.ndarray:
-        svm = SVC(kernel="precomputed").fit(kernel[distances(rows)], signs)
-        return kernel[distances(asked, rows[svm.support_])] @ svm.dual_coef_[0] + svm.intercept_
+        # Only samples within the margin count, so start from a few and add those that prove to be.
+        chosen = np.arange(len(rows)) % 8 == 0
+        chosen[[signs.argmin(), signs.argmax()]] = True
+        while True:
+            svm = SVC(kernel="precomputed").fit(kernel[distances(rows[chosen])], signs[chosen])
+            support, weights = rows[chosen][svm.support_], svm.dual_coef_[0]
+            scores = kernel[distances(rows[~chosen], support)] @ weights + svm.intercept_
+            if not (within := signs[~chosen] * scores < 1 - svm.tol).any():
+                return kernel[distances(asked, support)] @ weights + svm.intercept_
+            chosen[~chosen] = within
 
     return _one_against_one(score, bits, y, asked)
+
+
+def nearest_five(bits: np.ndarray, y: np.ndarray, asked: np.ndarray) -> np.ndarray:
+    """The labels that `KNeighborsClassifier()` gives, but where neighbours are equally far."""
+    parts = np.array_split(asked, -(-len(asked) // 500))
+    nearest = [distances(part, bits).argpartition(4)[:, :5].copy() for part in parts]
+    return mode(y[np.concatenate(nearest)], axis=1).mode
 
 
 def _one_against_one(

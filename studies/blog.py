@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from bit_models import distances, ridge
+from bit_models import packed_distances, ridge
 from common import RESULTS, Data, Jobs, Output, Results, Small, each, run
 
 from cellfab import evolve
@@ -26,7 +26,7 @@ class Task(NamedTuple):
     test: list[int]
 
     def rings(self) -> np.ndarray:
-        rings = np.zeros((len(self.targets), RING), np.uint8)
+        rings = np.zeros((len(self.targets), RING), bool)
         rings[:, self.cells] = to_bits(np.arange(len(rings)), len(self.cells))
         return rings
 
@@ -53,12 +53,17 @@ def read_tasks(data: Path) -> dict[str, Task]:
     }
 
 
+def packed(history: np.ndarray) -> np.ndarray:
+    return np.packbits(history.reshape(len(history), -1), axis=1)
+
+
 def try_rule(rule: int, tasks: dict[str, Task], rings: np.ndarray, rows: list) -> list[dict]:
     """Read generations 301 to 500."""
-    history = evolve(evolve(rings, rule, 301), rule, 199, history=True)
-    apart = distances(history.reshape(len(rings), -1))
+    blocks = np.array_split(evolve(rings, rule, 301), 16)  # Their histories fit the cache.
+    octets = [packed(evolve(block, rule, 199, history=True)) for block in blocks]
+    apart = packed_distances(np.concatenate(octets))
     return [
-        {"task": name, "rule": rule, **task.marks(apart[own][:, own])}
+        {"task": name, "rule": rule, **task.marks(apart[own].take(own, axis=1))}
         for (name, task), own in zip(tasks.items(), rows, strict=True)
     ]
 
@@ -73,9 +78,9 @@ def feed_again(rule: int, edges: str, feed: str, stride: int, tasks: dict[str, T
             cells[:, fed] ^= inputs[:, fed]
         steps = min(stride or 100, 200 - done)
         generations = evolve(cells, rule, steps, edges=edges, history=True)
-        history.append(generations[:, max(1, 101 - done) :])
-        cells = generations[:, -1].copy()
-    apart = distances(np.concatenate(history, axis=1).reshape(len(cells), -1))
+        history.append(packed(generations[:, max(1, 101 - done) :]))
+        cells = generations[:, -1].astype(bool)
+    apart = packed_distances(np.hstack(history))
     setting = {"rule": rule, "edges": edges, "feed": feed, "stride": stride}
     return [{"task": name, **setting, **task.marks(apart)} for name, task in tasks.items()]
 

@@ -70,14 +70,13 @@ def nearest_by_dtw(split: datasets.Split) -> np.ndarray:
     return split.y_train[np.argmin(apart, axis=1)]
 
 
-def try_set(data: Path, name: str, small: bool) -> dict:
+def try_set(data: Path, name: str, seeds: range) -> dict:
     X, y, X_test, y_test = split = datasets.series(data, name)
     labels = {"linear_svm": SVC(kernel="linear").fit(X, y).predict(X_test)}
     labels |= {f"simexp{levels}": simexp(split, levels) for levels in (16, 32, 64)}
     labels |= {"simexp16_rule90": simexp(split, 16, steps=3), "dtw": nearest_by_dtw(split)}
     row = {method: 100 * np.mean(found == y_test) for method, found in labels.items()}
 
-    seeds = range(1 if small else 3)
     ours = [ReservoirClassifier("series", random_state=seed).fit(X, y) for seed in seeds]
     models = {"reservoir": ours, "reservoir_no_ca": [without_cells(m).fit(X, y) for m in ours]}
     if find_spec("aeon"):
@@ -134,13 +133,15 @@ def ucr(
     data: Data,
     output: Output = RESULTS / "ucr",
     sets: Annotated[list[str] | None, Option("--set", help="Only this set; repeat it.")] = None,
+    seeds: Annotated[int, Option(min=1, help="Draws of our reservoir on each set.")] = 3,
     jobs: Jobs = -1,
     small: Small = False,
 ) -> None:
     """The paper's methods, our series reservoir with and without its CA, DTW and MiniRocket."""
     published, results = list_sets(data), Results(output)
     names = sets or published.index[: 4 if small else None]
-    table = pd.DataFrame(each(try_set, [(data, name, small) for name in names], jobs))
+    cases = [(data, name, range(1 if small else seeds)) for name in names]
+    table = pd.DataFrame(each(try_set, cases, jobs))
     table = table.join(published, on="name")
     results.table("accuracy", table)
     means = table.loc[:, "linear_svm":].mean().rename_axis("method").reset_index(name="accuracy")

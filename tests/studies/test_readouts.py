@@ -6,6 +6,7 @@ import pytest
 import ucr
 from sklearn.datasets import load_digits
 from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
 from cellfab import ReservoirTransformer, evolve
@@ -43,6 +44,11 @@ def test_svms(kernel, width):
     expected = SVC(kernel=kernel).fit(bits, Y[:1000]).predict(asked)
     found = getattr(bit_models, f"{kernel}_svm")(bits, Y[:1000], asked)
     assert np.mean(found == expected) > 0.98
+
+
+def test_nearest_five():
+    expected = KNeighborsClassifier().fit(BITS[:1000], Y[:1000]).predict(BITS[1000:])
+    assert np.mean(bit_models.nearest_five(BITS[:1000], Y[:1000], BITS[1000:]) == expected) > 0.98
 
 
 def test_simexp_is_a_linear_svm_on_the_cells():
