@@ -1,4 +1,4 @@
-"""Ridge regression, in whichever of its primal and dual forms is the smaller."""
+"""Ridge regression, in whichever of its primal and dual forms is the smaller, or by iteration."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
+from cellfab.host.reservoir.gradients import descend
 from cellfab.host.threads import blocks, in_threads
 
 _PENALTIES = np.logspace(-4, 0.5, 10)
@@ -13,6 +14,10 @@ _PENALTIES = np.logspace(-4, 0.5, 10)
 _TRIAL_ROWS = 800
 """Alpha is chosen on at most so many samples, as that takes an eigendecomposition."""
 _TILE = 1024
+_DIRECT = 1200
+"""With more samples and features than this, iterating is quicker than making the Gram matrix."""
+_MOST_KEPT = 2**29
+"""Iterating keeps all the features, and so is for no more values than this."""
 
 
 class RidgeFit(NamedTuple):
@@ -34,11 +39,14 @@ def fit_ridge(
 ) -> RidgeFit:
     """Regress `targets` (samples, outputs) on the rows that `features` makes on demand.
 
-    With more samples than features, only a block of rows exists at a time.
+    Counts with no stated alpha are fitted by iteration where that is quicker. Otherwise the fit
+    is exact, and with more samples than features only a block of rows exists at a time.
     """
     n = len(targets)
-    dual = n <= n_features
-    parts = [slice(0, n)] if dual else blocks(n, 4 * _TILE)
+    is_large = min(n, n_features) > _DIRECT and n * n_features <= _MOST_KEPT
+    iterates = is_large and standardise and alpha is None
+    dual = n <= n_features and not iterates
+    parts = [slice(0, n)] if dual or iterates else blocks(n, 4 * _TILE)
     first = np.asarray(features(parts[0]), np.float32)
     # The first block's moments suffice to condition the problem; the primal form mends the mean.
     mean = first.mean(axis=0, dtype=float).astype(np.float32)
@@ -55,7 +63,9 @@ def fit_ridge(
         small = _gram(first[trial]) if kernel is None else kernel[np.ix_(trial, trial)]
         alpha, held_out = _leave_one_out(small, targets[trial])
 
-    if kernel is not None:
+    if iterates:
+        weights = descend(first, centred, alpha, trial, small) * gain
+    elif kernel is not None:
         weights = _solve(kernel, alpha, centred).T.astype(np.float32) @ first * gain
     else:
         gram, moments, shift = np.zeros((n_features, n_features)), 0.0, np.zeros(n_features)

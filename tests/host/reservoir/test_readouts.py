@@ -49,3 +49,21 @@ def test_scores_fit_an_int32_whatever_the_input(weight, bias):
     weights, X = np.full((2, 20_000), weight), np.zeros((4, 20_000), np.float32)
     readout, _ = quantise(weights, np.array([bias, -bias]), X, bits=8, largest_feature=2047)
     assert (np.abs(readout.weights).sum(axis=1) * 2047 + np.abs(readout.bias) < 2**31).all()
+
+
+@pytest.mark.parametrize("spread", [1, 0])
+def test_iterating_gives_the_exact_ridges_predictions(monkeypatch, spread):
+    rng = np.random.default_rng(0)
+    hidden = rng.normal(size=(790, 20))
+    counts = 50 + spread * (hidden @ rng.normal(size=(20, 300)) + rng.normal(size=(790, 300)))
+    X, targets = counts.astype(np.int16), np.eye(3)[hidden[:, :3].argmax(axis=1)]
+
+    def predictions():
+        features = lambda rows: X[rows].copy()  # noqa: E731
+        fit = fit_ridge(features, targets, 300, alpha=None, standardise=True, rng=rng)
+        return X @ fit.weights.T + fit.bias
+
+    exact = predictions()
+    monkeypatch.setattr("cellfab.host.reservoir.ridge._DIRECT", 100)
+    monkeypatch.setattr("cellfab.host.reservoir.ridge._solve", None)
+    np.testing.assert_allclose(predictions(), exact, atol=0.02)
