@@ -5,14 +5,12 @@ Every time is taken with the kernels already compiled.
 
 import argparse
 import resource
-import time
-from collections.abc import Callable
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import datasets
 import numpy as np
+from measuring import once
 from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier
 
@@ -29,19 +27,8 @@ class Result(NamedTuple):
 
 
 def measure(model: Any, split: datasets.Split) -> Result:
-    wall, cpu = time.perf_counter(), time.process_time()
-    model.fit(split.X_train, split.y_train)
-    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+    wall, cpu, _ = once(model.fit, split.X_train, split.y_train)
     return Result(model.score(split.X_test, split.y_test), wall, cpu)
-
-
-def fastest_s(function: Callable[[Any], Any], X: np.ndarray) -> float:
-    times = []
-    for _ in range(5):
-        start = time.perf_counter()
-        function(X)
-        times.append(time.perf_counter() - start)
-    return min(times)
 
 
 def forest() -> RandomForestClassifier:
@@ -54,30 +41,9 @@ def peak_memory() -> str:
 
 def mnist(data: Path) -> None:
     split = datasets.mnist(data)
-    print("1,000 cells, 4 sweeps", measure(CorpseClassifier(1000, sweeps=4, random_state=0), split))
     for seed in range(3):
         model = CorpseClassifier(2000, random_state=seed)
         print(f"2,000 cells, seed {seed}", measure(model, split), peak_memory())
-    print("random forest      ", measure(peer := forest(), split))
-
-    X = split.X_test
-    for name, each in (("CORPSE", model), ("forest", peer)):
-        rate, row_s = len(X) / fastest_s(each.predict, X), fastest_s(each.predict, X[:1])
-        print(f"{name} predicts {rate:,.0f} samples/s, and one row in {row_s * 1e3:.2f} ms")
-    packed = np.packbits(split.X_train, axis=1)
-    rate = len(packed) / fastest_s(model.set_params(n_jobs=1).predict_packed, packed)
-    print(f"from packed bits on one core: {rate:,.0f} samples/s")
-
-
-def lightgbm(data: Path) -> None:
-    if not find_spec("lightgbm"):
-        print("LightGBM is not installed")
-        return
-    from lightgbm import LGBMClassifier
-
-    split = datasets.mnist(data)
-    print("2,000 cells, 6 sweeps", measure(CorpseClassifier(2000, sweeps=6, random_state=0), split))
-    print("LightGBM             ", measure(LGBMClassifier(n_jobs=2, verbose=-1), split))
 
 
 def shifts(data: Path) -> None:
@@ -119,7 +85,7 @@ def growth(data: Path) -> None:
         print(f"{rows:9,} rows", measure(CorpseClassifier(random_state=0), split), peak_memory())
 
 
-PARTS = {part.__name__: part for part in (shifts, mnist, lightgbm, tables, ga, growth)}
+PARTS = {part.__name__: part for part in (shifts, mnist, tables, ga, growth)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -71,7 +71,7 @@ def _grow(
         small, usual = workload.sizes
         sizes = (small, usual, 10 * usual)
         with TemporaryDirectory() as folder:
-            measure(workload, small, Path(folder))  # Fills the caches.
+            measure(workload, usual, Path(folder))  # Fills the caches.
             results = [measure(workload, size, Path(folder)) for size in sizes]
         rows = []
         for step in results[0]:

@@ -7,11 +7,11 @@ its own, so that its peak memory is too; times are CPU seconds, and reading's le
 """
 
 import argparse
-import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+from measuring import CELLFAB, process
 
 READERS = {
     "cellfab read": "from cellfab.host.data import read; work = lambda path: read([path])",
@@ -33,26 +33,14 @@ pyarrow.csv.write_csv(pa.table({**columns, "label": label}), sys.argv[1], option
 """
 
 
-def run(*args: object) -> tuple[str, float, float]:
-    """A Python process's output, CPU seconds and peak megabytes."""
-    command = [sys.executable, *map(str, args)]
-    child = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
-    output = child.stdout.read() if child.stdout else ""
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        sys.exit(f"failed: {' '.join(command)}")
-    unit = 1e6 if sys.platform == "darwin" else 1e3
-    return output, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / unit
-
-
 def measure(folder: Path, n_rows: int) -> dict[str, tuple[float, float]]:
     table = folder / "table.csv"
-    run("-c", WRITE, table, n_rows)
+    process(sys.executable, "-c", WRITE, table, n_rows)
     results = {}
     for name, setup in READERS.items():
-        output, _, megabytes = run("-c", setup + TIMED, table)
-        results[name] = float(output), megabytes
-    results["cellfab train"] = run("-m", "cellfab.host.cli", "train", table, "-o", folder / "m")[1:]
+        cost, output = process(sys.executable, "-c", setup + TIMED, table)
+        results[name] = float(output), cost.megabytes
+    results["cellfab train"] = process(*CELLFAB, "train", table, "-o", folder / "m")[0][1:]
     return results
 
 

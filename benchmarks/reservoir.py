@@ -4,7 +4,6 @@ Run `python benchmarks/reservoir.py --help`. DATA is a folder laid out as datase
 """
 
 import resource
-from collections.abc import Callable
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -14,7 +13,7 @@ import grey_images
 import numpy as np
 import pandas as pd
 import typer
-from sklearn.ensemble import RandomForestClassifier
+from measuring import fastest, once
 from sklearn.linear_model import LogisticRegression
 
 import cellfab
@@ -23,16 +22,6 @@ from cellfab.host.reservoir import RULE_CLASSES, tasks
 from cellfab.host.reservoir.ablation import without_cells
 
 app = typer.Typer(help=__doc__, add_completion=False)
-
-
-def timed(work: Callable[..., Any], *arguments: Any, repeats: int = 1) -> tuple[Any, float]:
-    """The result, and the least wall-clock seconds."""
-    seconds = []
-    for _ in range(repeats):
-        start = perf_counter()
-        result = work(*arguments)
-        seconds.append(perf_counter() - start)
-    return result, min(seconds)
 
 
 def clocks_on_board(estimator: Any, X: np.ndarray) -> float:
@@ -66,7 +55,7 @@ def mnist(
     settings = {} if extras else {"shifts": 0, "select": False}
     model = ReservoirClassifier(kind, **settings, random_state=seed)
     model.fit(split.X_train[:100], split.y_train[:100])  # Compiles.
-    _, seconds = timed(model.fit, *split[:2])
+    seconds = once(model.fit, *split[:2]).wall_s
     peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     print(f"{model.score(*split[2:]):.2%}, fit {seconds:.1f} s, peak {peak_mb:,.0f} MB", flush=True)
     if board_rows:
@@ -74,16 +63,6 @@ def mnist(
         print(f"{clocks_on_board(model, rows):,.0f} clocks", flush=True)
     if ablation:
         print(f"no CA: {accuracy_without_cells(model, split):.2%}")
-
-
-@app.command()
-def predict(data: Path) -> None:
-    """Throughput on MNIST beside a random forest on as many cores."""
-    X, y, X_test, _ = datasets.mnist(data, binary=False)
-    for model in (ReservoirClassifier("image"), RandomForestClassifier(n_jobs=-1)):
-        model.set_params(random_state=0).fit(X, y)
-        batch, row = (timed(model.predict, rows, repeats=9)[1] for rows in (X_test, X_test[:1]))
-        print(f"{type(model).__name__}: {len(X_test) / batch:,.0f} /s, one in {row * 1e3:.2f} ms")
 
 
 @app.command()
@@ -99,7 +78,8 @@ def grey(fashion: Path | None = None) -> None:
     for name, split in splits.items():
         pixels, test_pixels = (X.reshape(len(X), -1) / np.float32(255) - 0.5 for X in split[::2])
         linear = LogisticRegression(C=0.1, max_iter=1000).fit(pixels, split.y_train)
-        model, seconds = timed(ReservoirClassifier("image", random_state=0).fit, *split[:2])
+        model = ReservoirClassifier("image", random_state=0)
+        seconds = once(model.fit, *split[:2]).wall_s
         print(
             f"{name}: {model.score(*split[2:]):.2%} "
             f"(no CA {accuracy_without_cells(model, split):.2%}, "
@@ -196,9 +176,10 @@ def cells() -> None:
         )
 
     rows = np.random.default_rng(0).integers(2, size=(1000, 784), dtype=np.uint8)
+    evolve(rows, 110, 1)  # Compiles.
     for steps in (3, 100):
-        ours = rows.size * steps / timed(evolve, rows, 110, steps, repeats=5)[1]
-        theirs = rows.shape[1] * steps / timed(peer, rows[0], steps, repeats=5)[1]
+        ours = rows.size * steps / fastest(evolve, rows, 110, steps).wall_s
+        theirs = rows.shape[1] * steps / fastest(peer, rows[0], steps).wall_s
         print(
             f"{steps} steps: {ours:.2g} /s, CellPyLib {theirs:.2g} /s, {ours / theirs:,.0f} times"
         )
@@ -215,7 +196,9 @@ def sweep(data: Path) -> None:
         model = ReservoirClassifier(rule=rule, n_jobs=1, random_state=0)
         return model.fit(*split[:2]).score(*split[2:])
 
-    scores, seconds = timed(Parallel(n_jobs=-1), map(delayed(score), RULE_CLASSES))
+    start = perf_counter()
+    scores = Parallel(n_jobs=-1)(map(delayed(score), RULE_CLASSES))
+    seconds = perf_counter() - start
     print(pd.Series(scores, list(RULE_CLASSES)).nlargest(8).to_string(), f"\n{seconds:.0f} s")
 
 

@@ -22,7 +22,7 @@ BUDGET_CPU_S, BATCH = 355, 64
 
 
 def train(X: np.ndarray, y: np.ndarray) -> tuple[Circuit, float]:
-    """The best setting found for torchlogix, and its CPU seconds."""
+    """The best layers found for torchlogix; the rate falls to zero over the last third."""
     torch.manual_seed(0)
     settings = {
         "parametrization": "light",
