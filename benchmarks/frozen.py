@@ -31,7 +31,6 @@ BUDGETS = {
     "satimage": (150, 400, 1000),
     "shuttle": (60, 120, 250),
     "letter": (500, 1000, 2000),
-    "mnist-grey": (1200,),
 }
 PEERS = {
     "mnist": [("TreeLUT", 7202, 96.2), ("torchlogix", 3413, 95.8)],
@@ -62,10 +61,7 @@ def train(split: datasets.Split, max_luts: int, shifts: int = 0) -> tuple[Corpse
 
 
 def measure(data: Path, name: str) -> Iterator[Point]:
-    if name.startswith("mnist"):
-        split = datasets.mnist(data, binary=name == "mnist")
-    else:
-        split = datasets.table(data, name)
+    split = datasets.mnist(data) if name == "mnist" else datasets.table(data, name)
     for max_luts in BUDGETS[name]:
         started = time.process_time()
         classifier, percent = train(split, max_luts)
@@ -82,7 +78,7 @@ def measure(data: Path, name: str) -> Iterator[Point]:
 
 def draw(points: list[Point], path: Path) -> None:
     figure = Figure(figsize=(12, 5.5), layout="constrained")
-    names = dict.fromkeys(point.name for point in points if len(BUDGETS[point.name]) > 1)
+    names = dict.fromkeys(point.name for point in points)
     for place, name in enumerate(names, 1):
         axes = figure.add_subplot(2, 4, place)
         curve = [(point.luts, point.percent) for point in points if point.name == name]

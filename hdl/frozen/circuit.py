@@ -65,10 +65,25 @@ class Circuit:
     def kept(self) -> set[Wire]:
         """Wires from one table to another, which carry a `keep` attribute.
 
-        Left free, synthesis restructures trees of tables and needs a tenth more of them.
+        Left free, synthesis restructures trees of tables and needs a tenth more of them. The
+        encoder is the other way about, so its wires are left free.
         """
         tables = [gate for gate in self.gates if gate.kind is Kind.LUT]
-        return {gate.outputs[0] for gate in tables} & {w for gate in tables for w in gate.inputs}
+        between = {gate.outputs[0] for gate in tables} & {w for g in tables for w in g.inputs}
+        return between - self.encoder
+
+    @cached_property
+    def encoder(self) -> set[Wire]:
+        """Outputs of the tables that depend on one column alone."""
+        column = {w: k for k, word in enumerate(self.sample.columns(self.inputs)) for w in word}
+        encoder = set()
+        for gate in self.gates:
+            sources = {column.get(wire) for wire in gate.inputs}
+            if gate.kind is not Kind.ADDER and len(sources) == 1 and None not in sources:
+                column[gate.outputs[0]] = column[gate.inputs[0]]
+                if gate.kind is Kind.LUT:
+                    encoder.add(gate.outputs[0])
+        return encoder
 
     @property
     def luts(self) -> int:

@@ -47,8 +47,10 @@ def module(circuit: Circuit, name: str = DEFAULT_NAME) -> str:
             logic.append(f"reg {net};")
             steps.append(f"    {net} <= {operands[0]};")
         elif gate.kind is Kind.LUT:
-            keep = "(* keep *) " if gate.outputs[0] in circuit.kept else ""
-            logic.append(f"{keep}wire {net} = {formula(gate.table, operands)};")
+            # Icarus warns of an attribute on a declaration that also assigns.
+            kept = gate.outputs[0] in circuit.kept
+            declaration = f"(* keep *) wire {net}; assign" if kept else "wire"
+            logic.append(f"{declaration} {net} = {formula(gate.table, operands)};")
         else:
             total = " + ".join(word((*addend, ZERO)) for addend in gate.addends)
             total = f"~({total})" if gate.table else total

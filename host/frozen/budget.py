@@ -46,9 +46,12 @@ class Fit(NamedTuple):
     history: dict[str, list[float]]
 
 
-def with_headroom(luts: int) -> int:
-    """An estimate, raised by more than Yosys has been seen to exceed one."""
-    return luts + 3 + luts // 40
+def with_headroom(circuit: Circuit) -> int:
+    """The estimate, raised by more than Yosys has been seen to exceed it.
+
+    Yosys remaps the encoder, so that part is the least certain.
+    """
+    return circuit.luts + 3 + circuit.luts // 40 + len(circuit.encoder) // 6
 
 
 def fit_within(
@@ -71,7 +74,7 @@ def fit_within(
         plan = _plan(recipe, votes, costs, len(data.y))
         trained, history = rewire(rows, len(costs), data.y, plan, rng, n_threads=n_threads)
         model = Model(scaling, *lower(trained, data.inputs, pools))
-        return Fit(model, with_headroom(Circuit(model).luts), plan, history)
+        return Fit(model, with_headroom(Circuit(model)), plan, history)
 
     # Where no input costs anything, recipes that differ only in their price are one.
     recipes = [recipe if costs.any() else recipe._replace(price=0) for recipe in RECIPES]

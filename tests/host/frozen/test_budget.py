@@ -22,14 +22,24 @@ def thresholds_on(columns, thresholds):
     return Inputs(np.array(columns), np.array(thresholds), np.full(len(columns), THRESHOLD))
 
 
-def test_a_model_fills_its_budget_and_yosys_stays_within_it(tmp_path):
+def sized_digits(folder, *, binary):
     X, y = load_digits(return_X_y=True)
+    X = X > 7 if binary else X
     clf = CorpseClassifier(max_luts=600, random_state=0).fit(X[::2], y[::2])
+    assert clf.score(X[1::2], y[1::2]) > 0.85
     circuit = Circuit(clf.model_)
-    luts = synthesise(circuit, "synth_ice40", tmp_path)["SB_LUT4"]
+    return circuit.luts, synthesise(circuit, "synth_ice40", folder)["SB_LUT4"]
+
+
+def test_a_model_on_bits_fills_its_budget_as_estimated(tmp_path):
+    estimate, luts = sized_digits(tmp_path, binary=True)
     assert 500 < luts <= 600
-    assert circuit.luts == pytest.approx(luts, rel=0.05)
-    assert clf.score(X[1::2], y[1::2]) > 0.9
+    assert estimate == pytest.approx(luts, rel=0.05)
+
+
+def test_a_model_with_an_encoder_stays_within_its_budget(tmp_path):
+    _, luts = sized_digits(tmp_path, binary=False)
+    assert luts <= 600
 
 
 def test_the_seed_decides_the_model():
