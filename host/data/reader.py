@@ -25,6 +25,7 @@ from cellfab.host.data.tables import read_rows
 
 DIGITS = "digits"
 """Stands for scikit-learn's copy of the UCI handwritten digits, unless a file has the name."""
+_NOT_DATA = ("readme", "licen")
 _PART_NAMES = {"train": r"train(ing)?", "test": r"test(ing)?|t10k"}
 
 
@@ -82,7 +83,7 @@ def _files_in(path: Path, part: str) -> list[Path]:
         file
         for file in sorted(path.rglob("*"))
         if not any(name.startswith((".", "~$", "__")) for name in file.relative_to(path).parts)
-        and not file.stem.lower().startswith(("readme", "licen"))
+        and (suffix(file) in IMAGE_SUFFIXES or not file.stem.lower().startswith(_NOT_DATA))
         and file.is_file()
     ]
     for files in (

@@ -92,3 +92,10 @@ def test_every_class_gives_its_share_and_stays_in_training(tmp_path):
     train, held = hold_out(read([tmp_path / "t.npz"]), 0.2, seed=0)
     assert np.bincount(y[held]).tolist() == [10, 2]
     assert sorted([*train, *held]) == list(range(61))
+
+
+def test_an_image_may_be_named_like_a_licence(tmp_path):
+    for label in ("license_plate", "sign"):
+        (tmp_path / label).mkdir()
+        Image.fromarray(IMAGES[0]).save(tmp_path / label / f"{label}_1.png")
+    assert read([tmp_path]).y.tolist() == ["license_plate", "sign"]
