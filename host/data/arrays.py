@@ -132,13 +132,14 @@ def array_dataset(
     if X.dtype.kind not in "biuf" or X.size == 0 or X.ndim not in (3, 4):
         raise ValueError(f"{source}: need numbers on 2 to 4 axes, got {X.dtype} of {X.shape}")
     check_limits(source, rows=len(X), values=X.size)
+    pixels = X.dtype in (np.uint8, bool)
     if X.ndim == 4:  # Colour planes, first or last.
         X = X.mean(axis=1 if X.shape[1] < X.shape[3] else 3)
     kind = schema.kind if schema else options.kind
     notes = []
     if kind is None:
-        pixels = X.dtype in (np.uint8, bool) and min(X.shape[1:]) >= 8
-        kind = "image" if pixels or X.shape[1] == X.shape[2] else "series"
+        is_image = (pixels and min(X.shape[1:]) >= 8) or X.shape[1] == X.shape[2]
+        kind = "image" if is_image else "series"
         notes.append(f"each sample is taken as one {kind}; --kind says otherwise")
     if kind == "series" and (X.shape[1] != schema.shape[0] if schema else X.shape[1] > X.shape[2]):
         X = X.swapaxes(1, 2)

@@ -99,3 +99,10 @@ def test_an_image_may_be_named_like_a_licence(tmp_path):
         (tmp_path / label).mkdir()
         Image.fromarray(IMAGES[0]).save(tmp_path / label / f"{label}_1.png")
     assert read([tmp_path]).y.tolist() == ["license_plate", "sign"]
+
+
+def test_colour_arrays_need_not_be_square_to_be_images(tmp_path):
+    np.savez(tmp_path / "c.npz", X=np.stack([IMAGES] * 3, axis=-1), y=LABELS)
+    data = read([tmp_path / "c.npz"])
+    assert data.schema.kind == "image"
+    np.testing.assert_array_equal(data.X, IMAGES)
