@@ -52,6 +52,11 @@ def read(
     else:
         files = [file for path in paths for file in _files_in(Path(path), part)]
         data = _read_files(files, options, schema, classes, labelled, part)
+    if options.size and data.schema.shape != options.size:
+        found = "x".join(map(str, data.schema.shape))
+        raise ValueError(
+            f"{source}: samples of {found} values; drop --size, which resizes only image files"
+        )
     if options.labels:
         data = replace(data, y=_read_labels(Path(options.labels), options, part, len(data)))
     data = _fitted_to(data, schema or replace(data.schema, binarize=options.binarize), source)
@@ -189,7 +194,7 @@ def _digits(options: Options) -> Dataset:
     from sklearn.datasets import load_digits
 
     digits = load_digits()
-    kind = "image" if options.kind == "image" else "table"
+    kind = "image" if options.kind == "image" or options.size else "table"
     X = digits.images if kind == "image" else digits.data
     note = "UCI handwritten digits by E. Alpaydin and C. Kaynak, as scikit-learn ships them"
     schema = Schema(kind=kind, shape=X.shape[1:])

@@ -106,3 +106,10 @@ def test_colour_arrays_need_not_be_square_to_be_images(tmp_path):
     data = read([tmp_path / "c.npz"])
     assert data.schema.kind == "image"
     np.testing.assert_array_equal(data.X, IMAGES)
+
+
+def test_a_size_that_arrays_do_not_have_is_refused(tmp_path):
+    np.savez(tmp_path / "s.npz", X=IMAGES, y=LABELS)
+    assert read([tmp_path / "s.npz"], Options(size=(8, 10))).X.shape == IMAGES.shape
+    with pytest.raises(ValueError, match="8x10 values; drop --size"):
+        read([tmp_path / "s.npz"], Options(size=(4, 5)))
