@@ -3,7 +3,7 @@
 import functools
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -106,9 +106,10 @@ def sample_options(
     }
 
 
-def check_output(output: Path, inputs: list[str]) -> None:
+def check_output(output: Path, inputs: Iterable[str | None]) -> None:
     """Refuse, before any work, an output that cannot be written or would replace an input."""
     if output.is_dir() or not output.absolute().parent.is_dir():
         raise ValueError(f"cannot write {output}: give -o a file in a folder that exists")
-    if output.exists() and any(Path(one).exists() and output.samefile(one) for one in inputs):
+    paths = (Path(one) for one in inputs if one)
+    if output.exists() and any(path.exists() and output.samefile(path) for path in paths):
         raise ValueError(f"{output} is an input: choose another file with -o")

@@ -30,7 +30,7 @@ def report(
     output = output or model.with_suffix(".html")
     classifier = load_classifier(model)
     samples = read_for(classifier, data, Options(**reading))
-    check_output(output, [str(model), *samples.files])
+    check_output(output, [str(model), *samples.files, reading["labels"]])
     for note in samples.notes:
         tell(note)
     page = render_report(classifier, samples, title=model.name, retrain=retrain)

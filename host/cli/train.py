@@ -74,7 +74,8 @@ def train(
         options = replace(Options(**reading), labels=test_labels)
         testing = read(test, options, schema=training.schema, classes=list(about["classes"]))
     output = output or _unused_name()
-    check_output(output, [*training.files, *(testing.files if testing else ())])
+    inputs = [*training.files, *(testing.files if testing else ()), reading["labels"], test_labels]
+    check_output(output, inputs)
     settings = {"random_state": seed, "verbose": True, **settings}
     untrained = new_classifier(model, training.schema.kind, settings)
     if not as_json:

@@ -44,6 +44,13 @@ def test_an_error_is_one_line_and_leaves_nothing(cli, table, model, command, sta
     assert sorted(os.listdir()) == ["narrow.csv", "one.csv"]
 
 
+def test_the_output_may_not_replace_a_file_of_labels(cli, flowers, model):
+    flowers.drop(columns="label").to_csv("X.csv", index=False)
+    flowers["label"].to_csv("y.csv", index=False)
+    for command in (["train"], ["report", model]):
+        assert "is an input" in cli(*command, "X.csv", "--labels", "y.csv", "-o", "y.csv").err
+
+
 def test_a_label_cannot_steer_the_terminal(cli):
     Path("t.csv").write_text("a,label\n" + "1,\x1b[2Jx\n0,y\n" * 5)
     assert r"\x1b[2Jx (5)" in cli("train", "t.csv").out
