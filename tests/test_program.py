@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from cellfab import ReservoirClassifier
 from cellfab.capacity import Capacity, group_words
 from cellfab.program import compile_model
 from cellfab.sim.random_models import random_network, random_reservoir, random_ring
@@ -31,6 +32,14 @@ def test_what_overflows_is_named(make, sizes, message):
     with pytest.raises(ValueError, match=message) as caught:
         compile_model(model, Capacity())
     assert "\n" not in str(caught.value)
+
+
+def test_a_flat_reservoir_is_told_of_a_setting_that_it_has():
+    X = np.random.default_rng(0).integers(2, size=(4, 600))
+    flat, small = ReservoirClassifier(epochs=1), Capacity(memory_words=2048)
+    with pytest.raises(ValueError, match=r"words of memory.* lower steps"):
+        compile_model(flat.fit(X, [0, 1, 0, 1]).model_, small)
+    compile_model(flat.set_params(steps=2).fit(X, [0, 1, 0, 1]).model_, small)
 
 
 @pytest.mark.parametrize("bits", [4, 8])

@@ -6,6 +6,7 @@ import numpy as np
 
 from cellfab.capacity import Capacity
 from cellfab.model import Comparator, Linear, Model, Network, Reservoir, Ring
+from cellfab.model.front_ends import CellEncoder
 from cellfab.program.assembler import Assembler, require_fit
 from cellfab.program.network import assemble_network
 from cellfab.program.reservoir import assemble_reservoir
@@ -41,7 +42,9 @@ def compile_model(model: Model, capacity: Capacity) -> Program:
         case Ring() as ring, Linear() as linear:
             assemble_ring(asm, ring, linear, wire, capacity)
     asm.instruction(Op.END)
-    cure = _CURES[type(model.circuit)]
+    # A flat reservoir has no n_channels to lower: its channels are its generations.
+    is_flat = isinstance(model.front, CellEncoder)
+    cure = "lower steps, or use fewer columns or levels" if is_flat else _CURES[type(model.circuit)]
     require_fit("words of memory", asm.address, capacity.memory_words, cure)
     require_fit("clocks a sample", asm.clocks, WATCHDOG_CLOCKS // 2, cure)
     return Program(asm.words(), wire.sample_bytes, wire.result.itemsize, asm.clocks)
