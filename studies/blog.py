@@ -59,9 +59,12 @@ def packed(history: np.ndarray) -> np.ndarray:
 
 def try_rule(rule: int, tasks: dict[str, Task], rings: np.ndarray, rows: list) -> list[dict]:
     """Read generations 301 to 500."""
-    blocks = np.array_split(evolve(rings, rule, 301), 16)  # Their histories fit the cache.
-    octets = [packed(evolve(block, rule, 199, history=True)) for block in blocks]
-    apart = packed_distances(np.concatenate(octets))
+    first = evolve(rings, rule, 301)
+    # Under about half of the rules, the same two generations come round a hundred times.
+    rounds = 100 if np.array_equal(first, evolve(first, rule, 2)) else 1
+    blocks = np.array_split(first, 16)  # Their histories fit the cache.
+    octets = [packed(evolve(block, rule, 200 // rounds - 1, history=True)) for block in blocks]
+    apart = rounds * packed_distances(np.concatenate(octets))
     return [
         {"task": name, "rule": rule, **task.marks(apart[own].take(own, axis=1))}
         for (name, task), own in zip(tasks.items(), rows, strict=True)

@@ -33,8 +33,11 @@ def drawn(inputs: np.ndarray, **settings: object) -> SequenceReservoir:
 
 
 def overwritten(rule: int, steps: int, redundancy: int, rng: np.random.RandomState) -> list[bool]:
-    """Nichele and Molund: least squares, then a second ring that takes the first one's answers."""
-    (bits, targets), successes = memory_task(), []
+    """Nichele and Molund: least squares, then a second ring that takes the first one's answers.
+
+    In their code the cue follows the 200 distractor steps. Rule 60 fails if it comes a step sooner.
+    """
+    (bits, targets), successes = memory_task(distractor=201), []
     for _layer in range(2):
         ring = drawn(bits, rule=rule, steps=steps, redundancy=redundancy, random_state=rng)
         features = np.concatenate(ring.transform(bits))
