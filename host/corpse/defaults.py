@@ -13,6 +13,8 @@ _WIDE = 128
 """From so many columns on, each gets few thresholds, and pools are worth their cells."""
 _POOL_SHARE = 0.22
 _MIN_CELLS, _MAX_CELLS = 2400, 7168
+_INSTRUCTION_WORDS = 32
+"""At most so many words of a network's program are neither nodes nor classes."""
 _GA_WORK = 5 * 10**11
 """Bit operations that the genetic algorithm may spend by default."""
 
@@ -43,8 +45,11 @@ def cell_budget(given: dict[str, Any], shape: Shape, capacity: Capacity | None) 
     """The cells for `rewire`: more for more samples and classes."""
     wanted = min(max(24 * (shape.samples * shape.classes) ** 0.5, _MIN_CELLS), _MAX_CELLS)
     wanted = max(int(wanted), 32 * shape.classes)
-    room = capacity.nodes - shape.inputs if capacity else wanted
-    return given.get("n_cells", min(wanted, max(room, 1024)))
+    room = wanted
+    if capacity:  # A node takes a word of memory, as does a class.
+        words = capacity.memory_words - shape.classes - _INSTRUCTION_WORDS
+        room = min(capacity.nodes, words) - shape.inputs
+    return given.get("n_cells", min(wanted, max(room, 512)))
 
 
 def pool_limit(given: dict[str, Any], shape: Shape, n_cells: int) -> int:

@@ -129,6 +129,13 @@ def test_settings_that_cannot_be_honoured_are_refused(settings, message):
         fit(X, Y, **settings)
 
 
+@pytest.mark.parametrize("n_classes", [8, 30])
+def test_default_sizes_fit_a_board_with_no_more_words_than_nodes(n_classes):
+    table = np.random.default_rng(0).integers(16, size=(3000, 8))
+    clf = fit(table, np.arange(3000) % n_classes, board="tangnano9k")
+    compile_model(clf.model_, capacity_of("tangnano9k"))
+
+
 def test_default_sizes_fit_the_board_and_stated_ones_are_kept():
     rng = np.random.default_rng(0)
     wide, y = rng.integers(9, size=(2500, 1000), dtype=np.uint8), np.arange(2500) % 40
