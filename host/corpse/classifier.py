@@ -3,11 +3,10 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from cellfab.boards import capacity_of
+from cellfab.host import checks
 from cellfab.host.corpse import inference, solvers
 from cellfab.host.corpse.encoder import Encoder, Inputs, PackedEncoder
 from cellfab.host.corpse.settings import check_settings
@@ -137,15 +136,14 @@ class CorpseClassifier(IntegerClassifier):
         check_settings(settings)
         given = {name: value for name, value in settings.items() if value is not None}
         capacity = None if self.board is None else capacity_of(self.board)
-        if y is not None and (missing := np.flatnonzero(pd.isna(np.asarray(y, object)))).size:
-            raise ValueError(f"y is missing (NaN) in row {missing[0]}: label that row or drop it")
+        checks.refuse_missing_labels(y)
         X, image_shape = _flatten(X)
         X, y = validate_data(self, X, y, ensure_all_finite=False)
-        self._refuse_infinity(X)
+        checks.refuse_infinity(X, getattr(self, "feature_names_in_", None))
         self.input_shape_ = self._sample_shape(image_shape)
         y = self._learn_classes(y)
 
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31, size=4))
+        rng = checks.generator_of(self.random_state)
         request = solvers.Request(given, capacity, rng, thread_count(self.n_jobs), self.verbose)
         self.model_, self.logit_scale_, self.history_ = solvers.solve(
             X, y, self.input_shape_, request
@@ -189,28 +187,13 @@ class CorpseClassifier(IntegerClassifier):
                 f"X holds images of shape {image_shape}: resize them to {tuple(self.input_shape_)}"
             )
         X = validate_data(self, X, reset=False, ensure_all_finite=False)
-        self._refuse_infinity(X)
+        checks.refuse_infinity(X, getattr(self, "feature_names_in_", None))
         return X
-
-    def _refuse_infinity(self, X: np.ndarray) -> None:
-        if X.dtype.kind == "f" and np.isinf(X).any():
-            row, column = np.argwhere(np.isinf(X))[0].tolist()
-            name = self.feature_names_in_[column] if hasattr(self, "feature_names_in_") else column
-            raise ValueError(
-                f"X holds infinity in row {row}, column {name!r}: use a number, or NaN if missing"
-            )
 
     def _sample_shape(self, found: tuple[int, ...]) -> tuple[int, ...]:
         shape = found or (self.n_features_in_,)
         if self.image_shape is not None:
-            stated = np.asarray(self.image_shape)
-            valid = stated.shape == (2,) and stated.dtype.kind in "iu" and stated.min() > 0
-            if not valid or shape not in (tuple(stated), (stated.prod(),)):
-                raise ValueError(
-                    f"image_shape={self.image_shape!r} must be the (height, width) of samples "
-                    f"of shape {shape}"
-                )
-            shape = tuple(stated.tolist())
+            shape = checks.checked_image_shape(self.image_shape, shape)
         if self.shifts and len(shape) != 2:
             raise ValueError(
                 "shifts needs images: pass X as (n, height, width), or set image_shape"

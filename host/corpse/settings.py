@@ -1,10 +1,11 @@
 """Which settings each solver takes, and which values."""
 
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from cellfab.host.checks import check_n_jobs
 from cellfab.model.base import require_in
 
 _COUNT = range(1, 2**31)
@@ -56,8 +57,7 @@ def check_settings(settings: dict[str, Any]) -> None:
                 raise ValueError(f"{name} must be a number from {low} to {high}, got {value!r}")
     if isinstance(patterns := given.get("patterns", "block"), str):
         require_in("patterns", patterns, ("block", "random"))
-    if not isinstance(n_jobs := given.get("n_jobs", 1), Integral) or n_jobs == 0:
-        raise ValueError(f"n_jobs must be None or an integer other than 0, got {n_jobs!r}")
+    check_n_jobs(settings["n_jobs"])
 
     for solver, names in _ONLY_FOR.items():
         for name in names:

@@ -1,14 +1,14 @@
 """What the classifier and the transformer share: settings, input checks and the drawn reservoir."""
 
 from math import isqrt
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils import Tags, check_array, check_random_state
+from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import validate_data
 
+from cellfab.host import checks
 from cellfab.host.reservoir import flat, images, series
 from cellfab.host.reservoir.budget import Budget
 from cellfab.host.reservoir.channels import Cells
@@ -70,11 +70,10 @@ class ReservoirBase(BaseEstimator):
                 raise ValueError(f"{name} has no effect with kind={self.kind!r}: unset it")
         if self.n_levels is not None and self.encoder not in ("auto", "thermometer"):
             raise ValueError(f"n_levels has no effect with encoder={self.encoder!r}: unset it")
-        if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or not self.n_jobs):
-            raise ValueError(f"n_jobs must be None or an integer other than 0, got {self.n_jobs!r}")
+        checks.check_n_jobs(self.n_jobs)
 
     def _rng(self) -> np.random.Generator:
-        return np.random.default_rng(check_random_state(self.random_state).randint(2**31, size=4))
+        return checks.generator_of(self.random_state)
 
     @property
     def _cells(self) -> Cells:
@@ -101,7 +100,7 @@ class ReservoirBase(BaseEstimator):
             if front is not None and len(shape) == 2 == len(self.input_shape_):
                 _require_shape(shape, self.input_shape_)
             X = validate_data(self, X, reset=front is None, ensure_all_finite=False)
-        _refuse_infinity(X)
+        checks.refuse_infinity(X)
         if front is None:
             self.input_shape_ = self._image_shape(shape) if self.kind == "image" else shape
         if self.kind != "series":
@@ -117,7 +116,7 @@ class ReservoirBase(BaseEstimator):
             if each.ndim != 2 or not each.size:
                 raise ValueError(f"series {row} has shape {each.shape}: give (channels, time)")
             _require_channels(len(each), len(ragged[0]) if front is None else front.n_series)
-            _refuse_infinity(each.reshape(1, -1), first_row=row)
+            checks.refuse_infinity(each.reshape(1, -1), first_row=row)
         if front is None:
             n_inputs, length = len(ragged[0]), max(each.shape[1] for each in ragged)
             self.input_shape_ = (n_inputs, length) if n_inputs > 1 else (length,)
@@ -131,11 +130,7 @@ class ReservoirBase(BaseEstimator):
         if self.image_shape is None:
             side = isqrt(size)
             return given if len(given) == 2 else (side, side) if side**2 == size else (1, size)
-        stated = np.asarray(self.image_shape)
-        valid = stated.shape == (2,) and stated.dtype.kind in "iu" and stated.min() > 0
-        if not valid or given not in (tuple(stated), (stated.prod(),)):
-            raise ValueError(f"samples of shape {given} do not have image_shape={self.image_shape}")
-        return tuple(stated.tolist())
+        return checks.checked_image_shape(self.image_shape, given)
 
     def _fit_front(self, X: Any, budget: Budget, rng: np.random.Generator) -> FrontEnd:
         if self.kind == "image":
@@ -186,13 +181,4 @@ def _require_channels(found: int, expected: int) -> None:
     if found != expected:
         raise ValueError(
             f"X holds a series of {found} channels, not {expected}: give each as (channels, time)"
-        )
-
-
-def _refuse_infinity(X: np.ndarray, first_row: int = 0) -> None:
-    if X.dtype.kind == "f" and (infinite := np.isinf(X)).any():
-        row, column = np.argwhere(infinite)[0].tolist()
-        raise ValueError(
-            f"X holds infinity in row {first_row + row}, column {column}: "
-            "use a number, or NaN if it is missing"
         )

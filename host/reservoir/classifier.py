@@ -5,11 +5,11 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from cellfab.boards import capacity_of
+from cellfab.host.checks import refuse_missing_labels
 from cellfab.host.estimator import IntegerClassifier
 from cellfab.host.progress import progress
 from cellfab.host.reservoir import images
@@ -211,6 +211,5 @@ class ReservoirClassifier(IntegerClassifier, ReservoirBase):
 def _labelled(y: Any) -> Any:
     if y is None:
         raise ValueError("ReservoirClassifier requires y to be passed, but the target y is None")
-    if (missing := np.flatnonzero(pd.isna(np.asarray(y, object)))).size:
-        raise ValueError(f"y is missing (NaN) in row {missing[0]}: label that row or drop it")
+    refuse_missing_labels(y)
     return y
