@@ -55,7 +55,8 @@ def accessors(width: int, dtype: Any = None) -> tuple[Any, Any]:
 
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             shape = context.get_value_type(vector)
-            return builder.load(pointer(context, builder, array, *args, shape), align=1)
+            address = pointer(context, builder, array, args[0], args[1], shape)
+            return builder.load(address, align=1)
 
         return (vector(array, types.intp), emit) if array.layout == "C" else None
 
