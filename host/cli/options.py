@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import math
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -95,6 +96,8 @@ def sample_options(
     sides = re.fullmatch(r"([1-9]\d*)(?:x([1-9]\d*))?", size or "")
     if size and not sides:
         raise ValueError(f"--size must be like 28x28, got {size!r}")
+    if binarize is not None and not math.isfinite(binarize):
+        raise ValueError(f"--binarize must be a number such as 127, got {binarize}")
     return {
         "kind": kind,
         "keep": keep or (),
@@ -110,6 +113,9 @@ def check_output(output: Path, inputs: Iterable[str | None]) -> None:
     """Refuse, before any work, an output that cannot be written or would replace an input."""
     if output.is_dir() or not output.absolute().parent.is_dir():
         raise ValueError(f"cannot write {output}: give -o a file in a folder that exists")
-    paths = (Path(one) for one in inputs if one)
+    from cellfab.host.data.arrays import idx_labels
+
+    paths = [Path(one) for one in inputs if one]
+    paths += list(filter(None, map(idx_labels, paths)))
     if output.exists() and any(path.exists() and output.samefile(path) for path in paths):
         raise ValueError(f"{output} is an input: choose another file with -o")

@@ -4,7 +4,6 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -72,7 +71,7 @@ def sweep(
     import joblib
 
     import cellfab
-    from cellfab.host.data import Options, read
+    from cellfab.host.cli.reading import read_sets
     from cellfab.host.data.labels import distinct_labels
     from cellfab.host.sweep.folds import make_folds, window_folds
     from cellfab.host.workflow.applying import inputs_for
@@ -81,12 +80,8 @@ def sweep(
 
     grid = _grid(rules, vary or [], settings)
     if (kind := samples["kind"]) == "flat":
-        samples["kind"], settings["kind"] = None, "flat"
-    training, testing = read(data, Options(**reading, **samples)), None
-    about = summary.about_data(training)
-    if test:
-        options = replace(Options(**reading), labels=test_labels)
-        testing = read(test, options, schema=training.schema, classes=list(about["classes"]))
+        settings["kind"] = "flat"
+    training, testing, about, inputs = read_sets(data, test, test_labels, samples, reading)
     classifier = _classifier(model, kind, training.schema.kind, settings, grid, seed)
     assert training.y is not None
     X, (_, y) = inputs_for(classifier, training), distinct_labels(training.y)
@@ -96,7 +91,7 @@ def sweep(
         cv = window_folds(folds, y, training.starts, training.schema.shape[1])
     # Named after what it measures, so that the same sweep resumes and another replaces nothing.
     output = output or Path(f"sweep-{joblib.hash((X, y, cv, seed, classifier, grid))[:8]}")
-    with _folder(output, [*training.files, *(testing.files if testing else ())]):
+    with _folder(output, inputs):
         if not as_json:
             summary.show_data(about)
             show("model", " ".join(repr(classifier).split()))
@@ -178,7 +173,7 @@ def _classifier(
 
 
 @contextmanager
-def _folder(folder: Path, inputs: list[str]) -> Iterator[None]:
+def _folder(folder: Path, inputs: list[str | None]) -> Iterator[None]:
     """Make the folder of results, and take it away again if the sweep ends with no fit done."""
     from cellfab.host.sweep.journal import Journal
 

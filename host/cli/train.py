@@ -1,6 +1,6 @@
 """`cellfab train`."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from itertools import count
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -58,7 +58,7 @@ def train(
     """Train a classifier, measure it and save it; with --port, check it on a board."""
     from cellfab import save
     from cellfab.boards import capacity_of
-    from cellfab.host.data import Options, read
+    from cellfab.host.cli.reading import read_sets
     from cellfab.host.workflow.ablation import ablation
     from cellfab.host.workflow.on_board import cost_on_board, describe, push_and_compare
     from cellfab.host.workflow.training import fit_and_measure, new_classifier
@@ -66,15 +66,9 @@ def train(
     if board := settings.get("board"):
         capacity_of(board)
     if samples["kind"] == "flat":
-        samples["kind"], settings["kind"] = None, "flat"
-    training = read(data, Options(**reading, **samples))
-    about = summary.about_data(training)
-    testing = None
-    if test:
-        options = replace(Options(**reading), labels=test_labels)
-        testing = read(test, options, schema=training.schema, classes=list(about["classes"]))
+        settings["kind"] = "flat"
+    training, testing, about, inputs = read_sets(data, test, test_labels, samples, reading)
     output = output or _unused_name()
-    inputs = [*training.files, *(testing.files if testing else ()), reading["labels"], test_labels]
     check_output(output, inputs)
     settings = {"random_state": seed, "verbose": True, **settings}
     untrained = new_classifier(model, training.schema.kind, settings)

@@ -22,6 +22,12 @@ def is_idx(path: Path) -> bool:
     return bool(re.search(r"(idx\d-\w+|[-.]ubyte|\.idx\d?)$", plain_name(path).name.lower()))
 
 
+def idx_labels(path: Path) -> Path | None:
+    """The file beside IDX images that has their labels, if there is one."""
+    beside = path.with_name(re.sub("idx[2-9]", "idx1", path.name.replace("images", "labels")))
+    return beside if is_idx(path) and beside != path and beside.exists() else None
+
+
 def is_array(path: Path) -> bool:
     return is_idx(path) or suffix(path) in (".npy", ".npz")
 
@@ -79,9 +85,8 @@ def load_arrays(path: Path, part: str) -> tuple[np.ndarray, np.ndarray | None]:
     Of a file that holds a training and a test set, `part` ("train" or "test") is taken.
     """
     if is_idx(path):
-        name = re.sub("idx[2-9]", "idx1", path.name.replace("images", "labels"))
-        has_labels = name != path.name and path.with_name(name).exists()
-        return _idx(path), _idx(path.with_name(name)) if has_labels else None
+        labels = idx_labels(path)
+        return _idx(path), _idx(labels) if labels else None
     content = read_bytes(path)
     if not content.startswith((b"\x93NUMPY", b"PK")):
         raise ValueError(f"{path}: not a file that numpy.save or numpy.savez wrote")

@@ -25,6 +25,7 @@ SCRIPT = Path(__file__).parents[3] / "host" / "train_corpse.py"
         ("train {table} --encoding morse", 1, "morse"),
         ("train {table} -o {table}", 1, "is an input"),
         ("train {table} -o absent/m.cfab", 1, "a folder that exists"),
+        ("train {table} --binarize nan", 1, "--binarize must be a number"),
         ("train one.csv", 1, "only one class"),
         ("predict {table} {table}", 1, "not a cellfab model"),
         ("predict {model} one.csv", 1, "no column 'sepal length (cm)'"),
@@ -49,6 +50,12 @@ def test_the_output_may_not_replace_a_file_of_labels(cli, flowers, model):
     flowers["label"].to_csv("y.csv", index=False)
     for command in (["train"], ["report", model]):
         assert "is an input" in cli(*command, "X.csv", "--labels", "y.csv", "-o", "y.csv").err
+
+
+def test_the_output_may_not_replace_the_labels_of_idx_images(cli):
+    Path("images-idx3-ubyte").write_bytes(bytes([0, 0, 8, 3, *[0, 0, 0, 4] * 3, *range(64)]))
+    Path("labels-idx1-ubyte").write_bytes(bytes([0, 0, 8, 1, 0, 0, 0, 4, 0, 1, 0, 1]))
+    assert "is an input" in cli("train", "images-idx3-ubyte", "-o", "labels-idx1-ubyte").err
 
 
 def test_a_label_cannot_steer_the_terminal(cli):
