@@ -1,5 +1,6 @@
 """The scikit-learn estimator."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -150,6 +151,11 @@ class CorpseClassifier(IntegerClassifier):
         )
         return self
 
+    def predict(self, X: Any) -> np.ndarray:
+        """The most similar class. A tie goes to the first in `classes_`."""
+        best = self._on_columns(inference.winners, X)
+        return self.classes_[best]
+
     def predict_packed(self, octets: Any) -> np.ndarray:
         """`predict` for a model of 0/1 columns, from `np.packbits(X, axis=1)`."""
         check_is_fitted(self, "model_")
@@ -162,17 +168,22 @@ class CorpseClassifier(IntegerClassifier):
                 f"expected np.packbits(X, axis=1), {width} uint8 to a row, "
                 f"got {octets.dtype} of shape {octets.shape}"
             )
-        tally = self._run(octets, PackedEncoder(Inputs.of(network)))
-        return self.classes_[self.model_.readout.similarity(tally).argmax(axis=1)]
+        best = self._run(inference.winners, octets, PackedEncoder(Inputs.of(network)))
+        return self.classes_[best]
 
     def _tally(self, X: Any) -> Tally:
+        return self._on_columns(inference.tally, X)
+
+    def _on_columns(self, infer: Callable[..., Any], X: Any) -> Any:
         check_is_fitted(self, "model_")
         scaling, network, _ = self._parts()
-        return self._run(self._validate(X), Encoder(scaling, Inputs.of(network)))
+        return self._run(infer, self._validate(X), Encoder(scaling, Inputs.of(network)))
 
-    def _run(self, rows: np.ndarray, encoder: Encoder | PackedEncoder) -> Tally:
+    def _run(
+        self, infer: Callable[..., Any], rows: np.ndarray, encoder: Encoder | PackedEncoder
+    ) -> Any:
         _, network, comparator = self._parts()
-        return inference.tally(network, comparator, rows, encoder, thread_count(self.n_jobs))
+        return infer(network, comparator, rows, encoder, thread_count(self.n_jobs))
 
     def _parts(self) -> tuple[Scaling, Network, Comparator]:
         front, circuit, readout = self.model_.front, self.model_.circuit, self.model_.readout

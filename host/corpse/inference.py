@@ -3,7 +3,7 @@
 import numpy as np
 
 from cellfab.host.corpse.encoder import Encoder, PackedEncoder
-from cellfab.host.corpse.sliced import MAX_ROWS, count_rows, place, run_cells
+from cellfab.host.corpse.sliced import MAX_ROWS, count_rows, run_cells
 from cellfab.host.corpse.vectors import BITS, WORDS, kernel, load, store
 from cellfab.host.threads import side_by_side
 from cellfab.model import Comparator, Network, Tally
@@ -26,23 +26,71 @@ def tally(
 ) -> Tally:
     """The golden model's tally of the rows that the encoder takes."""
     lists = pattern_lists(comparator.patterns, network.outputs)
-    scores = np.empty((len(rows), comparator.shape[0]), np.int64)
-    fired = np.empty(len(rows), np.int64)
-    hamming = int(comparator.measure == "hamming")
-    base = -hamming * comparator.pattern_weights
-
-    def run(start: int) -> None:
-        block = slice(start, start + encoder.block_rows)
-        scratch = np.zeros((network.n_nodes, _TILE_WORDS), np.uint64), np.empty(BITS, np.int16)
-        scores[block], fired[block] = base, 0
-        inputs = encoder(rows[block])
-        cells = network.sources, network.rules
-        _add_hits(inputs, *cells, *lists, 1 + hamming, *scratch, scores[block], fired[block])
-
-    starts = range(0, len(rows), encoder.block_rows)
-    with side_by_side(min(n_threads, len(starts) // 2)) as mapper:
-        mapper(run, starts)
+    hits = _in_order(_hits(network, *lists, rows, encoder, n_threads))[: len(rows)]
+    scores, fired = hits[:, :-1], hits[:, -1]
+    if comparator.measure == "hamming":
+        scores = 2 * scores - comparator.pattern_weights
     return Tally(scores, fired)
+
+
+def winners(
+    network: Network,
+    comparator: Comparator,
+    rows: np.ndarray,
+    encoder: Encoder | PackedEncoder,
+    n_threads: int,
+) -> np.ndarray:
+    """The most similar class of each row, the first in a tie."""
+    if comparator.measure != "hamming":
+        whole = tally(network, comparator, rows, encoder, n_threads)
+        return comparator.similarity(whole).argmax(axis=1)
+    # The fired count is common to all classes, so it is left uncounted.
+    members, starts = pattern_lists(comparator.patterns, network.outputs)
+    hits = _hits(network, members, starts[:-1], rows, encoder, n_threads)
+    best = np.zeros((len(hits), 1, BITS), np.int32)
+    _choose(hits, comparator.pattern_weights.astype(np.int32), np.empty(BITS, np.int32), best)
+    return _in_order(best)[: len(rows), 0]
+
+
+def _hits(
+    network: Network,
+    members: np.ndarray,
+    starts: np.ndarray,
+    rows: np.ndarray,
+    encoder: Encoder | PackedEncoder,
+    n_threads: int,
+) -> np.ndarray:
+    """How many nodes of each list fire: (vectors of rows, lists, `place` of a row)."""
+    hits = np.zeros((-(-len(rows) // BITS), len(starts) - 1, BITS), np.int32)
+
+    def run(first: int) -> None:
+        scratch = np.zeros((network.n_nodes, _TILE_WORDS), np.uint64), np.empty(BITS, np.int16)
+        inputs = encoder(rows[first : first + encoder.block_rows])
+        cells = network.sources, network.rules
+        _add_hits(inputs, *cells, members, starts, *scratch, hits[first // BITS :])
+
+    firsts = range(0, len(rows), encoder.block_rows)
+    with side_by_side(min(n_threads, len(firsts) // 2)) as mapper:
+        mapper(run, firsts)
+    return hits
+
+
+def _in_order(counts: np.ndarray) -> np.ndarray:
+    """From the layout of `_hits` to (rows, lists). `place` transposes a square of 16 by 16."""
+    squares = counts.reshape(*counts.shape[:2], 16, 16).transpose(0, 3, 2, 1)
+    return np.ascontiguousarray(squares, np.int64).reshape(-1, counts.shape[1])
+
+
+@kernel
+def _choose(hits: np.ndarray, weights: np.ndarray, most: np.ndarray, best: np.ndarray) -> None:
+    for vector in range(len(hits)):
+        for label in range(len(weights)):
+            row, chosen, weight = hits[vector, label], best[vector, 0], weights[label]
+            for bit in range(BITS):
+                score = np.int32(2 * row[bit] - weight)
+                leads = (score > most[bit]) | (label == 0)
+                most[bit] = score if leads else most[bit]
+                chosen[bit] = np.int32(label) if leads else chosen[bit]
 
 
 @kernel
@@ -52,14 +100,11 @@ def _add_hits(
     rules: np.ndarray,
     members: np.ndarray,
     starts: np.ndarray,
-    worth: int,
     nodes: np.ndarray,
     counts: np.ndarray,
-    scores: np.ndarray,
-    fired: np.ndarray,
+    hits: np.ndarray,
 ) -> None:
     n_inputs, width = inputs.shape
-    n_samples, n_classes = scores.shape
     for tile in range(0, width, _TILE_WORDS):
         n_words = min(_TILE_WORDS, width - tile)
         for node in range(n_inputs):
@@ -67,14 +112,10 @@ def _add_hits(
                 store(nodes, node * _TILE_WORDS + word, load(inputs, node * width + tile + word))
         run_cells(sources, rules, nodes)
         for word in range(0, n_words, WORDS):
-            first = 64 * (tile + word)
-            for label in range(n_classes + 1):
+            for label in range(len(starts) - 1):
+                total = hits[(tile + word) // WORDS, label]
                 for start in range(starts[label], starts[label + 1], MAX_ROWS):
                     stop = min(start + MAX_ROWS, starts[label + 1])
                     count_rows(nodes, members[start:stop], word, counts)
-                    for bit in range(min(BITS, n_samples - first)):
-                        count, sample = counts[np.uint64(place(bit))], np.uint64(first + bit)
-                        if label < n_classes:
-                            scores[sample, label] += worth * count
-                        else:
-                            fired[sample] += count
+                    for bit in range(BITS):
+                        total[bit] += counts[bit]
