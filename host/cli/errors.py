@@ -1,5 +1,7 @@
 """Every way that a command ends, as an exit status and at most one line on stderr."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -15,6 +17,10 @@ FAILED, USAGE, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
 def run(app: typer.Typer, args: Sequence[str] | None, program: str) -> int:
     """Run an application. With CELLFAB_DEBUG set, a fault keeps its traceback."""
+    if args is None:
+        # The libraries make objects that never die, which would be scanned again and again.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     args = list(sys.argv[1:] if args is None else args) or ["--help"]
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -11,7 +11,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from clevercsv import Detector
 
 from cellfab.host.data.cells import is_number, is_word
 from cellfab.host.data.dataset import Options
@@ -83,6 +82,8 @@ def parse_delimited(source: str, text: str, options: Options, known: Collection[
 def _find_separator(text: str) -> str:
     lines = text[:2_000_000].split("\n", _HEAD_ROWS)[:_HEAD_ROWS]
     sample = "\n".join(line[:400] for line in lines[:10] + lines[10:][-50:])
+    from clevercsv import Detector  # Slow to import, and of no use for other formats.
+
     dialect = Detector().detect(sample, delimiters=list(",;\t|"))
     return getattr(dialect, "delimiter", "") or "\x1f"  # A single column has no separator.
 
