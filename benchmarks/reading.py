@@ -14,7 +14,7 @@ from pathlib import Path
 from measuring import CELLFAB, process
 
 READERS = {
-    "cellfab read": "from cellfab.host.data import read; work = lambda path: read([path])",
+    "cellfab read": "import clevercsv, cellfab.host.data as d; work = lambda path: d.read([path])",
     "pandas.read_csv": "from pandas import read_csv as work",
 }
 TIMED = """
