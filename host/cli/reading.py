@@ -23,8 +23,9 @@ def read_sets(
     reading: dict[str, Any],
 ) -> Sets:
     """The kind `flat` is a choice of model, and leaves the kind of the samples open."""
-    kind = None if samples["kind"] == "flat" else samples["kind"]
-    training, testing = read(data, Options(**reading, **samples | {"kind": kind})), None
+    if samples["kind"] == "flat":
+        samples = samples | {"kind": None}
+    training, testing = read(data, Options(**reading, **samples)), None
     about = summary.about_data(training)
     if test:
         options = replace(Options(**reading), labels=test_labels)
