@@ -6,14 +6,14 @@ struct Design {
     // Whatever the bitstream does not initialise, such as SPRAM, starts as junk.
     Vharness top{(context.randSeed(1), context.randReset(2), &context)};
 
-    bool tick(bool rx, uint8_t flash_byte) {
+    bool tick(bool rx, uint8_t flash_byte, bool) {
         top.rx = rx;
         top.flash_byte = flash_byte;
         for (int level : {0, 1}) {
             top.clk = level;
             top.eval();
         }
-        return true;  // Verilator does not say whether anything changed.
+        return false;  // Verilator does not say whether anything changed.
     }
     bool tx() { return top.tx; }
     bool busy() { return false; }

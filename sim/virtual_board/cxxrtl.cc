@@ -1,4 +1,20 @@
 // `Design` for the harness as CXXRTL writes it.
+#include <cxxrtl/cxxrtl.h>
+
+struct Unwatched : cxxrtl::observer {};
+
+namespace cxxrtl_design {
+// Hides CXXRTL's own wire, which spends half of a clock finding out whether it has changed.
+template <size_t Bits> struct wire : cxxrtl::wire<Bits> {
+    using cxxrtl::wire<Bits>::wire;
+    using cxxrtl::wire<Bits>::commit;
+    CXXRTL_ALWAYS_INLINE bool commit(Unwatched &) {
+        this->curr = this->next;
+        return false;
+    }
+};
+}
+
 #include "harness.cc"
 
 struct Design {
@@ -12,7 +28,7 @@ struct Design {
     }
 #endif
 
-    bool tick(bool rx, uint8_t flash_byte) {
+    bool tick(bool rx, uint8_t flash_byte, bool watch) {
         top.p_rx.set(rx);
         top.p_flash__byte.set(flash_byte);
         if (!settles_at_once) top.step();
@@ -20,7 +36,10 @@ struct Design {
         top.prev_p_clk.set(false);
         top.p_clk.set(true);
         top.eval();
-        return top.commit();
+        if (watch) return !top.commit();
+        Unwatched unwatched;
+        top.commit(unwatched);
+        return false;
     }
     bool tx() { return top.p_tx.get<bool>(); }
     bool busy() { return top.p_busy.get<bool>(); }

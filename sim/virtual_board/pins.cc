@@ -1,5 +1,5 @@
 // The host's end of the UART, a clock at a time. It is included after a definition of `Design`,
-// whose tick() takes one clock and says whether anything changed.
+// whose tick() takes one clock and, if told to watch, may report that nothing changed.
 #include <cstdint>
 #include <deque>
 #include <vector>
@@ -46,8 +46,9 @@ size_t run(Pins *pins, uint64_t until, uint8_t *inbox, size_t wanted) {
             if (b.sending > 1) b.next_edge += b.clocks_per_bit;
         }
         uint32_t address = b.design.flash_address();
-        bool changed = b.design.tick(b.sending <= 1 || b.sending & 1,
-                                     address < b.flash.size() ? b.flash[address] : 0xFF);
+        bool still = b.design.tick(b.sending <= 1 || b.sending & 1,
+                                   address < b.flash.size() ? b.flash[address] : 0xFF,
+                                   b.clock % 64 == 0);
         b.busy_clocks += b.design.busy();
         if (!b.n_heard && !b.design.tx()) {
             b.n_heard = 1;
@@ -59,7 +60,7 @@ size_t run(Pins *pins, uint64_t until, uint8_t *inbox, size_t wanted) {
             b.n_heard = (b.n_heard + 1) % 10;
         }
         // A clock that changed nothing, with steady inputs, would be repeated for ever.
-        if (!changed && b.sending <= 1 && !b.n_heard && count < wanted) {
+        if (still && b.sending <= 1 && !b.n_heard && count < wanted) {
             b.busy_clocks += (until - 1 - b.clock) * b.design.busy();
             b.clock = until - 1;
         }
