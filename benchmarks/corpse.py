@@ -47,8 +47,10 @@ def mnist(data: Path) -> None:
 
 
 def shifts(data: Path) -> None:
-    model = CorpseClassifier(4096, shifts=1, random_state=0)
-    print("4,096 cells, shifts", measure(model, datasets.mnist(data, flat=False)), peak_memory())
+    split = datasets.mnist(data, flat=False)
+    for seed in range(3):
+        model = CorpseClassifier(4096, shifts=1, random_state=seed)
+        print(f"4,096 cells, shifts, seed {seed}", measure(model, split), peak_memory())
 
 
 def tables(data: Path) -> float:

@@ -17,7 +17,7 @@ from cellfab.wire import WireFormat
 
 _BYTE_S = 10 / BAUD
 _COMPARED_S = 0.02
-"""Board time for the default comparison; the virtual board takes a hundred times as long."""
+"""Board time for the default comparison; the virtual board takes some 35 times as long."""
 
 
 @dataclass(frozen=True)
