@@ -13,7 +13,7 @@ Request = tuple[Opcode, bytes]
 
 def load_requests(model: Model, capacity: Capacity) -> list[Request]:
     """Raises ValueError if the model does not fit."""
-    program = compile_model(model, capacity).words.astype("<u8").tobytes()
+    program = _program_bytes(model, capacity)
     size = capacity.sample_bytes
     writes = [(Opcode.WRITE, program[at : at + size]) for at in range(0, len(program), size)]
     return [(Opcode.BEGIN, b""), *writes, (Opcode.COMMIT, WireFormat(model).descriptor)]
@@ -33,5 +33,9 @@ def flash_image(model: Model, capacity: Capacity) -> bytes:
 
 def core_image(model: Model, capacity: Capacity) -> np.ndarray:
     """The halfwords that load a core with stream ports: the descriptor, then the program."""
-    program = compile_model(model, capacity).words.astype("<u8").tobytes()
+    program = _program_bytes(model, capacity)
     return np.frombuffer(WireFormat(model).descriptor + program, "<u2")
+
+
+def _program_bytes(model: Model, capacity: Capacity) -> bytes:
+    return compile_model(model, capacity).words.astype("<u8").tobytes()

@@ -22,6 +22,9 @@ from cellfab.requests import Request
 
 _SEQUENCES = 2**16
 _HANDSHAKE_ROUNDS = 8
+_NO_BOARD_CURE = (
+    "use the board's second port, and check that it holds the bitstream (cellfab flash)"
+)
 
 
 class Channel:
@@ -60,10 +63,7 @@ class Channel:
                 return self.info
             if self.transport.now() >= give_up_at:
                 break
-        raise LinkError(
-            f"no answer from {self.transport.name}: use the board's second port, "
-            "and check that it holds the bitstream (cellfab flash)"
-        )
+        raise LinkError(f"no answer from {self.transport.name}: {_NO_BOARD_CURE}")
 
     def exchange(self, requests: Iterable[Request]) -> list[bytes]:
         """Send requests as fast as the board's window allows; return the replies' payloads.
@@ -115,10 +115,7 @@ class Channel:
             self._replies.extend(self._decoder.feed(self.transport.read(remaining_s)))
         reply = self._replies.popleft()
         if reply.code < Status.OK:
-            raise LinkError(
-                f"{self.transport.name} echoes what it is sent: use the board's second port, "
-                "and check that it holds the bitstream (cellfab flash)"
-            )
+            raise LinkError(f"{self.transport.name} echoes what it is sent: {_NO_BOARD_CURE}")
         return reply
 
     def _parse_info(self, payload: bytes) -> BoardInfo:
