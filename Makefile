@@ -33,7 +33,7 @@ lint: .venv/has-dev
 
 # `make sim WAVES=build/waves` writes waveforms too.
 sim: .venv/has-dev
-	$(BIN)/python -m cellfab.host.selftest $(if $(WAVES),--waves $(WAVES))
+	$(BIN)/python -m cellfab.host.device.selftest $(if $(WAVES),--waves $(WAVES))
 
 bitstream: setup $(EXTRA_$(BOARD))
 	$(BIN)/cellfab build --board $(BOARD) --seed $(SEED)
@@ -43,7 +43,7 @@ build/icebreaker/top.bin: $(wildcard hdl/*.py hdl/*/*.py boards/*.py cellfab/*.p
 	$(MAKE) bitstream BOARD=icebreaker
 
 sim-bitstream: setup $(BITSTREAM)
-	$(BIN)/python -m cellfab.host.selftest --bitstream $(BITSTREAM)
+	$(BIN)/python -m cellfab.host.device.selftest --bitstream $(BITSTREAM)
 
 # `make study NAME=blog DATA=path/to/data` writes to build/studies/blog.
 study: setup
@@ -53,7 +53,7 @@ bench: .venv/has-bench
 	$(BIN)/python benchmarks/run.py $(DATA) $(ARGS)
 
 faults: .venv/has-dev
-	CELLFAB_FAULTS=10000 $(BIN)/python -m pytest -n 2 -rP tests/host/link/test_faults.py -k seeded
+	CELLFAB_FAULTS=10000 $(BIN)/python -m pytest -n 2 -rP tests/host/device/test_faults.py -k seeded
 
 clean:
 	rm -rf build

@@ -20,7 +20,7 @@ from cellfab.boards import get_board
 from cellfab.boards.build import build
 from cellfab.hdl.frozen import Circuit
 from cellfab.hdl.frozen.core import FrozenCore
-from cellfab.host.frozen.synthesis import synthesise
+from cellfab.host.export.synthesis import synthesise
 from cellfab.tools import run_tool
 
 BUDGETS = {

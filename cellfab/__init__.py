@@ -8,18 +8,18 @@ from typing import Any
 
 _HOMES = {
     "CorpseClassifier": "cellfab.host.corpse",
-    "Device": "cellfab.host.link",
+    "Device": "cellfab.host.device",
     "FrozenModel": "cellfab.hdl.frozen",
-    "LinkError": "cellfab.host.link",
+    "LinkError": "cellfab.host.device",
     "ReservoirClassifier": "cellfab.host.reservoir",
     "ReservoirTransformer": "cellfab.host.reservoir",
     "SequenceReservoir": "cellfab.host.reservoir",
-    "ablate": "cellfab.host.reservoir",
+    "ablate": "cellfab.host.evaluate.reservoir_ablation",
     "evolve": "cellfab.host.reservoir",
-    "export_verilog": "cellfab.host.frozen.export",
+    "export_verilog": "cellfab.host.export.frozen",
     "load": "cellfab.host.model_file",
     "save": "cellfab.host.model_file",
-    "sweep": "cellfab.host.sweep",
+    "sweep": "cellfab.host.evaluate.sweep",
 }
 __all__ = list(_HOMES)
 

@@ -17,8 +17,8 @@ from sklearn.utils.validation import check_is_fitted
 
 import cellfab
 from cellfab.boards import BOARDS
-from cellfab.host.estimator import ModelEstimator
-from cellfab.host.files import write_atomically
+from cellfab.files import write_atomically
+from cellfab.host.learn.estimator import ModelEstimator
 from cellfab.model.flatten import flatten, rebuild
 
 FORMAT_VERSION = 1

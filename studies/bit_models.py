@@ -13,7 +13,7 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.stats import mode
 from sklearn.svm import SVC
 
-from cellfab.host.bits import pack, popcount
+from cellfab.host.kernels.bits import pack, popcount
 
 PairScorer = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 """From training rows, their signs and test rows to a score for each test row."""

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cellfab.host.cli import errors
-from cellfab.host.progress import progress
+from cellfab.host.learn.progress import progress
 
 sys.path.insert(1, str(Path(__file__).resolve().parents[1] / "benchmarks"))
 import datasets

@@ -160,7 +160,7 @@ def serve(
     """Offer the virtual board on a pseudo-terminal or on loopback, and print its port."""
     from cellfab import load
     from cellfab.capacity import Capacity
-    from cellfab.host.link.server import serve_loopback, serve_pty
+    from cellfab.host.device.server import serve_loopback, serve_pty
     from cellfab.requests import flash_image
     from cellfab.sim.virtual_board import VirtualBoard, VirtualLink
 

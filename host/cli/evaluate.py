@@ -13,8 +13,8 @@ def evaluate(
 ) -> None:
     """Print a model's accuracy on labelled data, overall and for each class."""
     from cellfab.host.data import Options
-    from cellfab.host.workflow.applying import load_classifier, read_for
-    from cellfab.host.workflow.scoring import score
+    from cellfab.host.evaluate.applying import load_classifier, read_for
+    from cellfab.host.evaluate.scoring import score
 
     classifier = load_classifier(model)
     samples = read_for(classifier, data, Options(**reading))

@@ -30,8 +30,8 @@ def export(
 ) -> None:
     """Write a model as a Verilog circuit that gives one result a clock, with a test bench."""
     from cellfab import load
-    from cellfab.host.frozen.export import export_verilog
-    from cellfab.host.loadable import export_loadable
+    from cellfab.host.export.frozen import export_verilog
+    from cellfab.host.export.loadable import export_loadable
 
     levels = {"none": "0", "full": "1"}.get(pipeline, pipeline)
     if not levels.isdecimal():

@@ -25,7 +25,7 @@ def predict(
     """Print a CSV of each sample's predicted label and its probability."""
     from cellfab.host.cli.console import show_json
     from cellfab.host.data import Options
-    from cellfab.host.workflow.applying import classify, load_classifier, read_for
+    from cellfab.host.evaluate.applying import classify, load_classifier, read_for
 
     classifier = load_classifier(model)
     samples = read_for(classifier, data, Options(**reading), labelled=False)

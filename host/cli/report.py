@@ -22,10 +22,10 @@ def report(
     ] = True,
 ) -> None:
     """Write one self-contained web page about a model and how it does on labelled data."""
+    from cellfab.files import write_atomically
     from cellfab.host.data import Options
-    from cellfab.host.files import write_atomically
+    from cellfab.host.evaluate.applying import load_classifier, read_for
     from cellfab.host.report import render_report
-    from cellfab.host.workflow.applying import load_classifier, read_for
 
     output = output or model.with_suffix(".html")
     classifier = load_classifier(model)

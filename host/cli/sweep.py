@@ -23,7 +23,7 @@ from cellfab.host.cli.predict import as_cell
 from cellfab.host.cli.settings import setting_options
 
 if TYPE_CHECKING:
-    from cellfab.host.sweep import SweepResult
+    from cellfab.host.evaluate.sweep import SweepResult
 
 _ROWS_SHOWN = 10
 _TABLE, _PLOT, _CHECKPOINT = "sweep.csv", "sweep.png", "sweep.checkpoint"
@@ -73,10 +73,10 @@ def sweep(
     import cellfab
     from cellfab.host.cli.reading import read_sets
     from cellfab.host.data.labels import distinct_labels
-    from cellfab.host.sweep.folds import make_folds, window_folds
-    from cellfab.host.workflow.applying import inputs_for
-    from cellfab.host.workflow.scoring import score
-    from cellfab.host.workflow.training import fit
+    from cellfab.host.evaluate.applying import inputs_for
+    from cellfab.host.evaluate.scoring import score
+    from cellfab.host.evaluate.sweep.folds import make_folds, window_folds
+    from cellfab.host.evaluate.training import fit
 
     grid = _grid(rules, vary or [], settings)
     if (kind := samples["kind"]) == "flat":
@@ -136,7 +136,7 @@ def _grid(rules: str | None, vary: list[str], fixed: dict[str, Any]) -> dict[str
 
 
 def _values(word: str) -> Sequence[Any]:
-    from cellfab.host.sweep.search import MOST_SETTINGS
+    from cellfab.host.evaluate.sweep.search import MOST_SETTINGS
 
     if not (ends := re.fullmatch(r"(\d+)\.\.(\d+)", word)):
         return list(setting_options(assignments=[f"value={word}"]).values())
@@ -155,7 +155,7 @@ def _classifier(
 ) -> Any:
     """What `train` would use, but that rules go to the paper's flat reservoir, or else to `ga`."""
     import cellfab
-    from cellfab.host.workflow.training import new_classifier
+    from cellfab.host.evaluate.training import new_classifier
 
     first = {name: values[0] for name, values in grid.items()}
     settings = {"random_state": seed, **settings, **first}
@@ -175,7 +175,7 @@ def _classifier(
 @contextmanager
 def _folder(folder: Path, inputs: list[str | None]) -> Iterator[None]:
     """Make the folder of results, and take it away again if the sweep ends with no fit done."""
-    from cellfab.host.sweep.journal import Journal
+    from cellfab.host.evaluate.sweep.journal import Journal
 
     is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
@@ -190,7 +190,7 @@ def _folder(folder: Path, inputs: list[str | None]) -> Iterator[None]:
 
 
 def _write(found: "SweepResult", folder: Path) -> None:
-    from cellfab.host.files import write_atomically
+    from cellfab.files import write_atomically
 
     table = found.table.copy()
     for name in found.best_params:

@@ -59,9 +59,9 @@ def train(
     from cellfab import save
     from cellfab.boards import capacity_of
     from cellfab.host.cli.reading import read_sets
-    from cellfab.host.workflow.ablation import ablation
-    from cellfab.host.workflow.on_board import cost_on_board, describe, push_and_compare
-    from cellfab.host.workflow.training import fit_and_measure, new_classifier
+    from cellfab.host.evaluate.ablation import ablation
+    from cellfab.host.evaluate.on_board import cost_on_board, describe, push_and_compare
+    from cellfab.host.evaluate.training import fit_and_measure, new_classifier
 
     if board := settings.get("board"):
         capacity_of(board)

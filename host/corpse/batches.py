@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cellfab.host.bits import transpose_into
 from cellfab.host.corpse.pins import N_DICE, improve_vote, roll, run_vote
-from cellfab.host.corpse.sliced import count_rows, place
-from cellfab.host.corpse.vectors import BITS, LANES, WORDS, draw, inner, kernel, load, scale, store
+from cellfab.host.kernels.bits import transpose_into
+from cellfab.host.kernels.counting import count_rows, place
+from cellfab.host.kernels.lanes import BITS, LANES, WORDS, draw, inner, kernel, load, scale, store
 
 MAX_RUN = 64
 """The most votes that share a batch."""

@@ -7,12 +7,13 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from cellfab.boards import capacity_of
-from cellfab.host import checks
-from cellfab.host.corpse import inference, solvers
-from cellfab.host.corpse.encoder import Encoder, Inputs, PackedEncoder
+from cellfab.host.corpse import solvers
 from cellfab.host.corpse.settings import check_settings
-from cellfab.host.estimator import IntegerClassifier
-from cellfab.host.threads import thread_count
+from cellfab.host.inference import network as inference
+from cellfab.host.inference.input_bits import Encoder, Inputs, PackedEncoder
+from cellfab.host.kernels.threads import thread_count
+from cellfab.host.learn import checks
+from cellfab.host.learn.estimator import IntegerClassifier
 from cellfab.model import Comparator, Network, Scaling, Tally
 
 

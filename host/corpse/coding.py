@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cellfab.host.bits import slice_samples
-from cellfab.host.corpse.encoder import Encoder, Inputs
+from cellfab.host.inference.input_bits import Encoder, Inputs
+from cellfab.host.kernels.bits import slice_samples
 from cellfab.model import THRESHOLD, Scaling
 
 _FIT_ROWS = 16_384

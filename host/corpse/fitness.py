@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from cellfab.host.bits import transpose
-from cellfab.host.corpse.inference import pattern_lists
-from cellfab.host.corpse.sliced import count_rows, run_cells
-from cellfab.host.corpse.vectors import BITS, WORDS, kernel, load, store
+from cellfab.host.inference.network import pattern_lists
+from cellfab.host.kernels.bits import transpose
+from cellfab.host.kernels.counting import count_rows, run_cells
+from cellfab.host.kernels.lanes import BITS, WORDS, kernel, load, store
 from cellfab.model import Comparator
 
 _TILE_WORDS = 4 * WORDS

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cellfab.host.corpse.encoder import Inputs
 from cellfab.host.corpse.fitness import Judge
-from cellfab.host.threads import side_by_side
+from cellfab.host.inference.input_bits import Inputs
+from cellfab.host.kernels.threads import side_by_side
 from cellfab.model import Comparator, Network
 
 BIAS_RULES = (0, 255)

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 
-from cellfab.host.bits import lowest_bit
-from cellfab.host.corpse.sliced import count_rows, place, run_cell
-from cellfab.host.corpse.vectors import (
+from cellfab.host.kernels.bits import lowest_bit
+from cellfab.host.kernels.counting import count_rows, place, run_cell
+from cellfab.host.kernels.lanes import (
     BITS,
     LANES,
     WORDS,
@@ -22,7 +22,7 @@ from cellfab.host.corpse.vectors import (
     load,
     store,
 )
-from cellfab.host.vectors import larger
+from cellfab.host.kernels.simd import larger
 
 N_DICE = 2**13
 """Random tables are this much longer than what is read, so that any such offset is a new draw."""

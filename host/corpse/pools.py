@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cellfab.host.bits import transpose, unpack
 from cellfab.host.corpse.training_set import TrainingSet
-from cellfab.host.corpse.vectors import WORDS
+from cellfab.host.kernels.bits import transpose, unpack
+from cellfab.host.kernels.lanes import WORDS
 
 _OR, _AND = 0xFE, 0x80
 _FIT_ROWS = 4096

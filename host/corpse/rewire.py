@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cellfab.host.bits import transpose, unpack
 from cellfab.host.corpse.batches import MAX_RUN, Bench, Problem, improve_runs
 from cellfab.host.corpse.pins import N_DICE, Search, run_vote
-from cellfab.host.corpse.vectors import BITS, WORDS
 from cellfab.host.corpse.votes import Votes
-from cellfab.host.threads import side_by_side
+from cellfab.host.kernels.bits import transpose, unpack
+from cellfab.host.kernels.lanes import BITS, WORDS
+from cellfab.host.kernels.threads import side_by_side
 
 CLASSES_FOR_TEAMS = 6
 """With fewer classes, two teams mend the same mistakes at once, and overshoot."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cellfab.host.checks import check_n_jobs
+from cellfab.host.learn.checks import check_n_jobs
 from cellfab.model.base import require_in
 
 _COUNT = range(1, 2**31)

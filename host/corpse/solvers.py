@@ -7,15 +7,16 @@ import numpy as np
 from scipy.special import log_softmax
 
 from cellfab.capacity import Capacity
-from cellfab.host.corpse import defaults, inference
+from cellfab.host.corpse import defaults
 from cellfab.host.corpse.coding import choose_inputs
-from cellfab.host.corpse.encoder import Encoder, Inputs
 from cellfab.host.corpse.ga import evolve_wiring
 from cellfab.host.corpse.pools import Pools
 from cellfab.host.corpse.prune import prune
 from cellfab.host.corpse.rewire import Plan, rewire
 from cellfab.host.corpse.training_set import TrainingSet
-from cellfab.host.progress import progress
+from cellfab.host.inference import network as inference
+from cellfab.host.inference.input_bits import Encoder, Inputs
+from cellfab.host.learn.progress import progress
 from cellfab.model import Comparator, Model, Scaling
 
 _SAMPLE_ROWS = 4096
@@ -54,7 +55,7 @@ def solve(X: np.ndarray, y: np.ndarray, image_shape: tuple[int, ...], request: R
     sample = request.rng.permutation(len(X))[:_SAMPLE_ROWS]
     if "max_luts" in given:
         # Imported here and below because the frozen package brings Amaranth with it.
-        from cellfab.host.frozen.thresholds import rounded
+        from cellfab.host.corpse.cheap_thresholds import rounded
 
         inputs = rounded(inputs, scaling(X[sample]))
     data = TrainingSet.encode(
@@ -106,7 +107,7 @@ def _voted(
 def _within_luts(
     data: TrainingSet, scaling: Scaling, shape: defaults.Shape, request: Request
 ) -> Solution:
-    from cellfab.host.frozen.budget import RECIPES, fit_within
+    from cellfab.host.corpse.lut_budget import RECIPES, fit_within
 
     given, _, rng, n_threads, verbose = request
     max_luts = given["max_luts"]

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cellfab.host.bits import transpose
-from cellfab.host.corpse.encoder import Encoder, Inputs
-from cellfab.host.corpse.vectors import WORDS
-from cellfab.host.shifts import shifted
-from cellfab.host.threads import side_by_side
+from cellfab.host.inference.input_bits import Encoder, Inputs
+from cellfab.host.kernels.bits import transpose
+from cellfab.host.kernels.lanes import WORDS
+from cellfab.host.kernels.threads import side_by_side
+from cellfab.host.learn.augmentation import shifted
 from cellfab.model import Scaling
 
 

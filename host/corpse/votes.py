@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cellfab.host.corpse.encoder import Inputs
 from cellfab.host.corpse.pools import NO_POOLS, Pools
+from cellfab.host.inference.input_bits import Inputs
 from cellfab.model import Comparator, Network
 
 

@@ -7,6 +7,5 @@ What training learnt travels with the model as a `Schema`, which later files are
 
 from cellfab.host.data.dataset import Dataset, Options, Schema
 from cellfab.host.data.reader import read
-from cellfab.host.data.split import hold_out
 
-__all__ = ["Dataset", "Options", "Schema", "hold_out", "read"]
+__all__ = ["Dataset", "Options", "Schema", "read"]

@@ -8,13 +8,13 @@ import numpy as np
 
 from cellfab.host.data import Dataset
 from cellfab.host.data.labels import distinct_labels
+from cellfab.host.evaluate.ablation import ablation
+from cellfab.host.evaluate.applying import inputs_for
+from cellfab.host.evaluate.on_board import cost_on_board, describe
+from cellfab.host.evaluate.scoring import Score, score
+from cellfab.host.evaluate.training import learning_curve
 from cellfab.host.report import pictures
 from cellfab.host.report.network import draw_network
-from cellfab.host.workflow.ablation import ablation
-from cellfab.host.workflow.applying import inputs_for
-from cellfab.host.workflow.on_board import cost_on_board, describe
-from cellfab.host.workflow.scoring import Score, score
-from cellfab.host.workflow.training import learning_curve
 from cellfab.model import Network
 
 _MOST_IN_MATRIX = 64

@@ -6,19 +6,16 @@ readouts                      `ridge` or `sgd`, then `quantise`
 classifier, transformer, sequence, ablation   what users call
 """
 
-from cellfab.host.reservoir.ablation import Ablation, ablate
-from cellfab.host.reservoir.automaton import RULE_CLASSES, equivalent_rules, evolve
+from cellfab.host.kernels.automaton import RULE_CLASSES, equivalent_rules, evolve
 from cellfab.host.reservoir.classifier import ReservoirClassifier
 from cellfab.host.reservoir.sequence import SequenceReservoir
 from cellfab.host.reservoir.transformer import ReservoirTransformer
 
 __all__ = [
     "RULE_CLASSES",
-    "Ablation",
     "ReservoirClassifier",
     "ReservoirTransformer",
     "SequenceReservoir",
-    "ablate",
     "equivalent_rules",
     "evolve",
 ]

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import validate_data
 
-from cellfab.host import checks
+from cellfab.host.learn import checks
 from cellfab.host.reservoir import flat, images, series
 from cellfab.host.reservoir.budget import Budget
 from cellfab.host.reservoir.channels import Cells

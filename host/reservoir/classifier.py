@@ -9,18 +9,18 @@ from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from cellfab.boards import capacity_of
-from cellfab.host.checks import refuse_missing_labels
-from cellfab.host.estimator import IntegerClassifier
-from cellfab.host.progress import progress
+from cellfab.host.inference.reservoir import extractor_of, scorer_of
+from cellfab.host.kernels.threads import using_cores
+from cellfab.host.learn.checks import refuse_missing_labels
+from cellfab.host.learn.estimator import IntegerClassifier
+from cellfab.host.learn.examples import Examples
+from cellfab.host.learn.progress import progress
+from cellfab.host.learn.readouts import READOUTS, fit_readout
+from cellfab.host.learn.sgd import Schedule
 from cellfab.host.reservoir import images
 from cellfab.host.reservoir.base import ReservoirBase
 from cellfab.host.reservoir.budget import Budget
-from cellfab.host.reservoir.examples import Examples
-from cellfab.host.reservoir.features import extractor_of, scorer_of
-from cellfab.host.reservoir.readouts import READOUTS, fit_readout
 from cellfab.host.reservoir.selection import counts_do_better, select_channels
-from cellfab.host.reservoir.sgd import Schedule
-from cellfab.host.threads import using_cores
 from cellfab.model import Group, Model, Reservoir, Tally
 from cellfab.model.base import require_in
 from cellfab.model.front_ends import ImageFront

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cellfab.capacity import MAX_COUNT, MAX_DISTANCE, MAX_LENGTH, MAX_WINDOW
+from cellfab.host.inference.reservoir import Extractor
 from cellfab.host.reservoir import channels
 from cellfab.host.reservoir.budget import Budget
 from cellfab.host.reservoir.channels import Cells, Rows
-from cellfab.host.reservoir.features import Extractor
 from cellfab.model import Group, Scaling
 from cellfab.model.front_ends import ImageFront, average_down
 from cellfab.model.reservoir import MAX_CHANNELS, N_PLANES

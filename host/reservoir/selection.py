@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from cellfab.host.reservoir.examples import Examples
-from cellfab.host.reservoir.features import Extractor, Scorer
-from cellfab.host.reservoir.readouts import fit_readout
-from cellfab.host.reservoir.sgd import Schedule, fit_sgd
+from cellfab.host.inference.reservoir import Extractor, Scorer
+from cellfab.host.learn.examples import Examples
+from cellfab.host.learn.readouts import fit_readout
+from cellfab.host.learn.sgd import Schedule, fit_sgd
 from cellfab.model import Group
 from cellfab.model.reservoir import N_PLANES
 

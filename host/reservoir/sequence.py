@@ -10,12 +10,12 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from cellfab.boards import capacity_of
-from cellfab.host.estimator import ModelEstimator
-from cellfab.host.reservoir import sparse
-from cellfab.host.reservoir.automaton import advance
-from cellfab.host.reservoir.quantise import quantise
-from cellfab.host.reservoir.ridge import fit_ridge
-from cellfab.host.threads import blocks, using_cores
+from cellfab.host.kernels import sparse
+from cellfab.host.kernels.automaton import advance
+from cellfab.host.kernels.threads import blocks, using_cores
+from cellfab.host.learn.estimator import ModelEstimator
+from cellfab.host.learn.quantise import quantise
+from cellfab.host.learn.ridge import fit_ridge
 from cellfab.model import Linear, Model, Ring, Scaling
 from cellfab.model.base import require_in
 from cellfab.program import compile_model

@@ -7,10 +7,10 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from cellfab.host.inference.reservoir import extractor_of
+from cellfab.host.kernels.threads import using_cores
 from cellfab.host.reservoir.base import ReservoirBase
 from cellfab.host.reservoir.budget import Budget
-from cellfab.host.reservoir.features import extractor_of
-from cellfab.host.threads import using_cores
 from cellfab.model import Reservoir
 
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cellfab.boards import capacity_of
-from cellfab.host.link.driver import Driver
+from cellfab.host.device.driver import Driver
 from cellfab.model import Comparator, Linear, Model
 from cellfab.sim import golden
 from cellfab.sim.random_models import random_network, random_reservoir, random_ring, random_samples

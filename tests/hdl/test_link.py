@@ -8,7 +8,7 @@ from cellfab.capacity import Capacity
 from cellfab.hdl.link.uart import baud_divisor
 from cellfab.hdl.ports import Core
 from cellfab.hdl.top import Top
-from cellfab.host.link.driver import Driver
+from cellfab.host.device.driver import Driver
 from cellfab.protocol import ESCAPE, FLAG, BoardInfo, Flash, Frame, Opcode, Status, encode
 from cellfab.requests import encode_all, flash_image, load_requests
 from cellfab.sim.random_models import random_network, random_reservoir, random_samples

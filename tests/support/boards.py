@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from cellfab.capacity import Capacity
-from cellfab.host.link.driver import Driver
+from cellfab.host.device.driver import Driver
 from cellfab.model import Ring
 from cellfab.protocol import FLAG, Decoder, Frame, encode
 from cellfab.sim import golden

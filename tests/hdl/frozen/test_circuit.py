@@ -6,7 +6,7 @@ import pytest
 from cellfab.hdl.frozen import Circuit
 from cellfab.hdl.frozen.features import rough_luts
 from cellfab.hdl.frozen.netlist import Kind, formula
-from cellfab.host.frozen.vectors import expected_results
+from cellfab.host.export.probes import expected_results
 from cellfab.model import THRESHOLD, Comparator, Model, Network, Scaling
 from cellfab.sim.random_models import random_network, random_reservoir, random_ring, random_samples
 

@@ -4,7 +4,7 @@ from amaranth import ClockDomain, Module
 from amaranth.sim import Simulator
 
 from cellfab.hdl.frozen import FrozenModel
-from cellfab.host.frozen.vectors import expected_results
+from cellfab.host.export.probes import expected_results
 from cellfab.sim.random_models import random_network, random_samples
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from cellfab.hdl.frozen.core import FrozenCore
 from cellfab.hdl.top import Top
-from cellfab.host.link.driver import Driver
+from cellfab.host.device.driver import Driver
 from cellfab.model import THRESHOLD, Scaling
 from cellfab.sim import golden
 from cellfab.sim.random_models import random_network, random_samples

@@ -7,8 +7,8 @@ from cocotb_tools.check_results import get_results
 from cocotb_tools.runner import get_runner
 
 from cellfab.hdl.frozen import Circuit, verilog
-from cellfab.host.frozen.synthesis import synthesise
-from cellfab.host.frozen.testbench import vector_file
+from cellfab.host.export.synthesis import synthesise
+from cellfab.host.export.testbench import vector_file
 from cellfab.model import Comparator
 from cellfab.sim.random_models import random_network, random_reservoir, random_samples
 

@@ -4,11 +4,11 @@ from scipy.special import log_softmax
 from sklearn.datasets import load_digits, load_iris
 
 from cellfab import CorpseClassifier
-from cellfab.host.bits import pack, slice_samples
-from cellfab.host.corpse.encoder import Inputs
 from cellfab.host.corpse.pools import Pools
 from cellfab.host.corpse.rewire import Plan, half_votes, rewire
 from cellfab.host.corpse.training_set import TrainingSet
+from cellfab.host.inference.input_bits import Inputs
+from cellfab.host.kernels.bits import pack, slice_samples
 from cellfab.model import THRESHOLD
 from cellfab.sim import golden
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from cellfab.host.data import Options, hold_out, read
+from cellfab.host.data import Options, read
+from cellfab.host.evaluate.splits import hold_out
 
 IMAGES = np.random.default_rng(0).integers(256, size=(6, 8, 10), dtype=np.uint8)
 LABELS = np.array([0, 0, 0, 7, 7, 7], np.uint8)

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from cellfab.host.data import Options, hold_out, read
+from cellfab.host.data import Options, read
+from cellfab.host.evaluate.splits import hold_out
 
 HEADER = "aX,aY,aZ,gX,gY,gZ\n"
 GESTURES = np.random.default_rng(0).normal(size=(2, 4, 6, 20)).round(3)

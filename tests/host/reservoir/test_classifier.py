@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 import cellfab
 from cellfab import ReservoirClassifier, ReservoirTransformer, ablate, evolve
 from cellfab.capacity import Capacity
-from cellfab.host.reservoir.ablation import without_cells
+from cellfab.host.evaluate.reservoir_ablation import without_cells
 from cellfab.program import compile_model
 from cellfab.sim import golden
 

@@ -1,0 +1,44 @@
+"""Thresholds that are cheap in logic, and what each costs."""
+
+import numpy as np
+
+from cellfab.hdl.frozen.netlist import LUT_INPUTS
+from cellfab.host.inference.input_bits import Inputs
+from cellfab.model import THRESHOLD
+
+
+def rounded(inputs: Inputs, samples: np.ndarray) -> Inputs:
+    """Move each threshold, at most halfway to its neighbours, to where it reads the fewest bits.
+
+    `x > 127` looks at no bit below the eighth, and `x > 126` looks at them all.
+    """
+    thresholds = inputs.thresholds.copy()
+    lows, highs = samples.min(axis=0).tolist(), samples.max(axis=0).tolist()
+    compared = np.flatnonzero(inputs.bits == THRESHOLD)
+    compared = compared[np.lexsort((thresholds[compared], inputs.columns[compared]))]
+    for members in np.split(compared, np.flatnonzero(np.diff(inputs.columns[compared])) + 1):
+        if not len(members):
+            continue
+        column, cuts = inputs.columns[members[0]], thresholds[members].tolist()
+        points = np.array([lows[column] - 1, *cuts, highs[column] - 1])
+        edges = points[[0, 2]] if len(cuts) == 1 else (points[:-1] + points[1:]) // 2
+        for member, cut, low, high in zip(members, cuts, edges, edges[1:], strict=False):
+            thresholds[member] = _roundest(min(low + 1, cut) + 1, max(high, cut) + 1) - 1
+    return inputs._replace(thresholds=thresholds)
+
+
+def lut_costs(inputs: Inputs, widths: np.ndarray) -> np.ndarray:
+    """LUT4s of each input's comparison, for columns of these widths; a bit as it is costs none."""
+    bounds = inputs.thresholds + 1
+    lowest = np.bitwise_count((bounds & -bounds) - 1 & 0x7FFF)
+    width = np.zeros(len(widths), int)
+    np.maximum.at(width, inputs.columns, np.frexp(np.abs(bounds))[1])
+    # Above the thresholds' own bits, a comparison reads the sign and one wire for the rest.
+    read = np.minimum(width + 2, widths)[inputs.columns] - lowest
+    luts = np.ceil((read - 1).clip(0) / (LUT_INPUTS - 1))
+    return np.where(inputs.bits == THRESHOLD, luts, 0)
+
+
+def _roundest(low: int, high: int) -> int:
+    """The multiple of the highest power of two in low..high."""
+    return next(top for zeros in range(16, -1, -1) if (top := high >> zeros << zeros) >= low)

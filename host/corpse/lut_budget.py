@@ -1,0 +1,146 @@
+"""The most accurate CORPSE model whose frozen circuit stays within a number of LUT4s.
+
+A budget can go to thresholds, to larger votes or to more votes. Each recipe shares it out in
+another way, and gets as many votes as fit. All end up of one size, so the one that fits the
+training samples best is kept.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from cellfab.hdl.frozen import Circuit
+from cellfab.hdl.frozen.netlist import LUT_INPUTS
+from cellfab.hdl.frozen.ports import column_widths
+from cellfab.host.corpse.cheap_thresholds import lut_costs
+from cellfab.host.corpse.lowering import lower
+from cellfab.host.corpse.pools import Pools
+from cellfab.host.corpse.rewire import Plan, rewire
+from cellfab.host.corpse.training_set import TrainingSet
+from cellfab.model import Model, Scaling
+
+
+class Recipe(NamedTuple):
+    cells_per_vote: int
+    price: float
+    """The share of a batch that a threshold must put right, for each LUT that it takes."""
+
+
+RECIPES = (Recipe(2, 0.005), Recipe(1, 0.01), Recipe(2, 0.02), Recipe(1, 0.04), Recipe(1, 0.12))
+
+_LUTS_TO_COUNT_A_VOTE = 1.25
+_LUTS_TO_RANK_A_CLASS = 5
+_MAX_VOTES = 2**13
+_LARGE, _VERY_LARGE = 20_000, 200_000
+"""Numbers of training samples."""
+_SIZINGS = 4
+_FULL = 0.96
+"""A model that takes this share of its budget is not trained again for the rest."""
+
+
+class Fit(NamedTuple):
+    model: Model
+    luts: int
+    plan: Plan
+    history: dict[str, list[float]]
+
+
+def with_headroom(circuit: Circuit) -> int:
+    """The estimate, raised by more than Yosys has been seen to exceed it.
+
+    Yosys remaps the encoder, so that part is the least certain.
+    """
+    return circuit.luts + 3 + circuit.luts // 40 + len(circuit.encoder) // 6
+
+
+def fit_within(
+    max_luts: int,
+    data: TrainingSet,
+    pools: Pools,
+    scaling: Scaling,
+    rng: np.random.Generator,
+    *,
+    n_threads: int = 1,
+    advance: Callable[[str], None] = lambda note: None,
+) -> Fit:
+    """Calls `advance` after each recipe that it tries. Thresholds should have been `rounded`."""
+    costs = lut_costs(data.inputs, column_widths(scaling))
+    rows = pools.extend(data)
+    costs = np.r_[costs, costs[pools.sources].sum(axis=1)]
+    n_classes = int(data.y.max()) + 1
+
+    def train(recipe: Recipe, votes: int) -> Fit:
+        plan = _plan(recipe, votes, costs, len(data.y))
+        trained, history = rewire(rows, len(costs), data.y, plan, rng, n_threads=n_threads)
+        model = Model(scaling, *lower(trained, data.inputs, pools))
+        return Fit(model, with_headroom(Circuit(model)), plan, history)
+
+    # Where no input costs anything, recipes that differ only in their price are one.
+    recipes = [recipe if costs.any() else recipe._replace(price=0) for recipe in RECIPES]
+    share = 0.7 if costs.any() else 0.975
+    most = max(1, min(_MAX_VOTES // n_classes, len(data.y)))
+    # So many recipes in a row may fail to beat the best; on large sets each is slow.
+    patience = 3 if len(data.y) <= _LARGE else 1 if len(data.y) <= _VERY_LARGE else 0
+    best: Fit | None = None
+    smallest, failures = None, 0
+    for recipe in dict.fromkeys(recipes):
+        spare = (share * max_luts - len(pools.rules)) / n_classes - _LUTS_TO_RANK_A_CLASS
+        first = int(spare / (recipe.cells_per_vote + _LUTS_TO_COUNT_A_VOTE))
+        failures += 1
+        for fit in _sizings(train, recipe, first, most, max_luts):
+            smallest = min(fit.luts, smallest or fit.luts)
+            if fit.luts <= max_luts and (best is None or _merit(fit) > _merit(best)):
+                best, failures = fit, 0
+        advance(f"accuracy {_merit(best)[0]:.4f}" if best else "")
+        if best and (failures >= patience or _merit(best)[0] == 1):
+            break
+    if best is None:
+        assert smallest is not None
+        raise ValueError(
+            f"max_luts={max_luts} is too few for {n_classes} classes: "
+            f"raise it to about {smallest * 3 // 2} or more"
+        )
+    return best
+
+
+def _sizings(
+    train: Callable[[Recipe, int], Fit], recipe: Recipe, votes: int, most: int, max_luts: int
+) -> Iterator[Fit]:
+    """Models that close in on the budget: only training shows what the thresholds will take."""
+    fitting, too_many = 0, most + 1
+    for attempt in range(_SIZINGS + most.bit_length()):
+        votes = min(max(votes, fitting + 1), too_many - 1)
+        if votes == fitting or (fitting and attempt >= _SIZINGS):
+            return
+        yield (fit := train(recipe, votes))
+        if _FULL * max_luts <= fit.luts <= max_luts:
+            return
+        fitting, too_many = (fitting, votes) if fit.luts > max_luts else (votes, too_many)
+        # Later votes share the thresholds of earlier ones, so they cost less than the average.
+        votes = int(votes * min(4, (0.99 * max_luts / fit.luts) ** 1.2))
+
+
+def _plan(recipe: Recipe, votes: int, costs: np.ndarray, n_samples: int) -> Plan:
+    is_large = n_samples > _LARGE
+    return Plan(
+        votes=votes,
+        cells_per_vote=recipe.cells_per_vote,
+        fan_in=LUT_INPUTS,
+        input_cost=recipe.price * costs,
+        step=min(3, 3.2 / votes**0.5),
+        margin=1,
+        sweeps=int(np.clip(n_samples // 3000, 10, 30)),
+        batch=int(np.clip(n_samples // 10, 1000, 12_000)),
+        first_batch=0.3 if is_large else 0.1,
+        offered=1 if is_large else 0.3,
+        # Each run of votes costs a pass over all samples, which is most of the time on a large set.
+        run=max(4, votes // 4) if is_large else 4,
+        # Two teams overshoot when each vote moves the scores far.
+        teams=None if is_large and votes >= 24 else 1,
+    )
+
+
+def _merit(fit: Fit) -> tuple[float, int]:
+    """Of two that fit equally well, the larger model has more votes to average its errors over."""
+    return fit.history["accuracy"][-1], fit.luts

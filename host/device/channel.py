@@ -1,0 +1,127 @@
+"""Requests and replies over a transport: numbering, pacing and resynchronising."""
+
+import secrets
+from collections import deque
+from collections.abc import Iterable
+
+from cellfab.bitfields import size_in_bytes
+from cellfab.host.device.transport import LinkError, Transport
+from cellfab.protocol import (
+    FLAG,
+    FLUSH,
+    INFO,
+    VERSION,
+    BoardInfo,
+    Decoder,
+    Frame,
+    Opcode,
+    Status,
+    encode,
+)
+from cellfab.requests import Request
+
+_SEQUENCES = 2**16
+_HANDSHAKE_ROUNDS = 8
+_NO_BOARD_CURE = (
+    "use the board's second port, and check that it holds the bitstream (cellfab flash)"
+)
+
+
+class Channel:
+    """`info` is what the board said at the last handshake."""
+
+    def __init__(self, transport: Transport, *, timeout_s: float) -> None:
+        self.transport, self._timeout_s = transport, timeout_s
+        self._decoder, self._replies = Decoder(), deque[Frame]()
+        self._sequence = secrets.randbelow(_SEQUENCES)
+        self.n_requests = 0
+        self.is_chained = False
+        """Whether every request since the last handshake has succeeded."""
+        self.info = self.handshake(is_new=True)
+
+    def handshake(self, *, is_new: bool = False) -> BoardInfo:
+        """Start a new chain, leaving behind whatever is still on its way in either direction.
+
+        Replies keep their order, so nothing stale follows the answers to two new requests. On a
+        new connection both numbers are random, and so unlike those of any earlier one.
+        """
+        self.is_chained = False
+        give_up_at = self.transport.now() + self._timeout_s
+        for attempt in range(_HANDSHAKE_ROUNDS):
+            first, content = self._numbered(Opcode.INFO, b"")
+            if is_new:
+                self._sequence = (first + 1 + secrets.randbelow(_SEQUENCES - 1)) % _SEQUENCES
+            second, more = self._numbered(Opcode.INFO, b"")
+            self.transport.write(bytes([FLAG]) + content + more)
+            # Short at first, for a damaged frame; then longer, for a board with a backlog.
+            patience_s = self._timeout_s / 16 * 2**attempt
+            deadline, before = min(self.transport.now() + patience_s, give_up_at), None
+            while (reply := self._receive(deadline)) and reply.sequence != second:
+                before = reply.sequence
+            if reply and reply.code == Status.OK and before == first:
+                self.info, self.is_chained = self._parse_info(reply.payload), True
+                return self.info
+            if self.transport.now() >= give_up_at:
+                break
+        raise LinkError(f"no answer from {self.transport.name}: {_NO_BOARD_CURE}")
+
+    def exchange(self, requests: Iterable[Request]) -> list[bytes]:
+        """Send requests as fast as the board's window allows; return the replies' payloads.
+
+        At the first fault this returns those so far, and `is_chained` is false.
+        """
+        self.is_chained = False
+        waiting, payloads = iter(requests), list[bytes]()
+        unanswered: deque[tuple[int, int]] = deque()  # Sequence number, offset of the frame's end.
+        unsent, n_sent, n_encoded = bytearray(), 0, 0
+        while True:
+            # The oldest request is taken as fast as it comes; only what follows has to wait.
+            while not unanswered or n_encoded < unanswered[0][1] + self.info.capacity.window_bytes:
+                if (request := next(waiting, None)) is None:
+                    break
+                number, content = self._numbered(*request)
+                unsent += content
+                n_encoded += len(content)
+                unanswered.append((number, n_encoded))
+            if not unanswered:
+                self.is_chained = True
+                return payloads
+            if not self._replies and unsent:
+                allowed = unanswered[0][1] + self.info.capacity.window_bytes - n_sent
+                self.transport.write(bytes(unsent[:allowed]))
+                n_sent += min(allowed, len(unsent))
+                del unsent[:allowed]
+
+            deadline = self.transport.now() + self._timeout_s
+            while reply := self._receive(deadline):
+                ahead = (reply.sequence - unanswered[0][0]) % _SEQUENCES
+                if ahead < len(unanswered):
+                    break
+            if not reply or ahead or reply.code != Status.OK:
+                return payloads
+            payloads.append(reply.payload)
+            unanswered.popleft()
+
+    def _numbered(self, opcode: Opcode, payload: bytes) -> tuple[int, bytes]:
+        number, self._sequence = self._sequence, (self._sequence + 1) % _SEQUENCES
+        self.n_requests += 1
+        return number, encode(Frame(opcode | FLUSH, number, payload))
+
+    def _receive(self, deadline: float) -> Frame | None:
+        while not self._replies:
+            remaining_s = deadline - self.transport.now()
+            if remaining_s <= 0:
+                return None
+            self._replies.extend(self._decoder.feed(self.transport.read(remaining_s)))
+        reply = self._replies.popleft()
+        if reply.code < Status.OK:
+            raise LinkError(f"{self.transport.name} echoes what it is sent: {_NO_BOARD_CURE}")
+        return reply
+
+    def _parse_info(self, payload: bytes) -> BoardInfo:
+        if payload[:1] != bytes([VERSION]) or len(payload) != size_in_bytes(INFO):
+            raise LinkError(
+                f"{self.transport.name} speaks protocol {int.from_bytes(payload[:1])}, and this "
+                f"cellfab speaks {VERSION}: run cellfab build, then cellfab flash"
+            )
+        return BoardInfo.from_bytes(payload)

@@ -1,0 +1,97 @@
+"""Holds the gateware to the golden vectors: `make sim` and `make sim-bitstream`."""
+
+import argparse
+import shutil
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from cellfab.capacity import Capacity
+from cellfab.host.device.driver import Driver
+from cellfab.model import Tally
+from cellfab.requests import flash_image
+from cellfab.sim.vectors import Vector, load_vectors
+from cellfab.sim.virtual_board import VirtualBoard, VirtualLink
+from cellfab.wire import WireFormat
+
+Answers = Iterable[tuple[Tally, np.ndarray]]
+_PATIENCE_S = 0.05
+"""Simulated time. A bitstream cannot skip idle clocks, so waiting for a dead one is slow."""
+
+
+def on_board(vectors: Sequence[Vector], library: Path | None = None) -> Answers:
+    """The first model boots from the flash, and the others are pushed."""
+    board = VirtualBoard(library, flash=flash_image(vectors[0].model, Capacity()))
+    driver = Driver(VirtualLink(board), timeout_s=_PATIENCE_S)
+    for vector in vectors:
+        (driver.attach if vector is vectors[0] else driver.load)(vector.model)
+        yield driver.score(vector.samples, run_length=vector.run_length)
+
+
+def in_amaranth(vectors: Sequence[Vector], waves: Path | None = None) -> Answers:
+    from cellfab.sim.benches import amaranth_core
+
+    return _unpacked(vectors, amaranth_core.run(vectors, waves=waves))
+
+
+def in_cocotb(vectors: Sequence[Vector], waves: Path | None = None) -> Answers:
+    from cellfab.sim.benches import icarus_pins
+
+    return _unpacked(vectors, icarus_pins.run(vectors, waves=waves))
+
+
+def in_bitstream(vectors: Sequence[Vector], bitstream: Path) -> Answers:
+    from cellfab.sim.bitstream import bitstream_library
+
+    return on_board(vectors, bitstream_library(bitstream))
+
+
+def check(title: str, simulate: Callable[[Sequence[Vector]], Answers]) -> bool:
+    """Print what was compared; return whether all of it was equal."""
+    vectors, passed = load_vectors(), True
+    print(title, flush=True)
+    try:
+        for vector, answers in zip(vectors, simulate(vectors), strict=True):
+            difference = vector.difference(*answers)
+            passed &= difference is None
+            size = "{} x {} scores".format(*vector.scores.shape)
+            verdict = f"FAIL: {difference}" if difference else "equal"
+            print(f"  {vector.name:<34}{vector.origin:<14}{size:<15}{verdict}", flush=True)
+    except (OSError, ValueError) as error:
+        print(f"  FAIL: {error}")
+        return False
+    return passed
+
+
+def main(args: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--waves", type=Path, help="a folder for waveforms")
+    parser.add_argument("--bitstream", type=Path, help="simulate this iCEBreaker .bin alone")
+    options = parser.parse_args(args)
+    if options.waves:
+        options.waves.mkdir(parents=True, exist_ok=True)
+    runs: dict[str, Callable[[Sequence[Vector]], Answers]] = {
+        "Amaranth's simulator, at the core's streams": partial(in_amaranth, waves=options.waves),
+        "cocotb and Icarus, at the UART pins": partial(in_cocotb, waves=options.waves),
+        "The virtual board, through the driver": on_board,
+    }
+    if options.bitstream:
+        simulate = partial(in_bitstream, bitstream=options.bitstream)
+        runs = {f"{options.bitstream}, unpacked, through the driver": simulate}
+    elif shutil.which("iverilog") is None:
+        print("Skipping cocotb, which needs Icarus Verilog: apt install iverilog")
+        del runs["cocotb and Icarus, at the UART pins"]
+    n_failed = sum(not check(title, simulate) for title, simulate in runs.items())
+    print(f"simulators: {len(runs) - n_failed} passed, {n_failed} failed")
+    return int(n_failed > 0)
+
+
+def _unpacked(vectors: Sequence[Vector], results: list[bytes]) -> Answers:
+    return [WireFormat(v.model).unpack(result) for v, result in zip(vectors, results, strict=True)]
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,66 @@
+# amaranth: UnusedElaboratable=no
+"""Writes the loadable core as Verilog, beside the memory image of a model."""
+
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from amaranth.back import rtlil
+
+from cellfab.boards import get_board
+from cellfab.boards.yosys import synthesis
+from cellfab.files import write_atomically
+from cellfab.hdl.core import LoadableCore
+from cellfab.hdl.standalone import Standalone
+from cellfab.hdl.top import RESET_CLOCKS
+from cellfab.host.device.stream import require_streamable
+from cellfab.model import Reservoir
+from cellfab.requests import core_image
+from cellfab.tools import run_tool
+from cellfab.wire import WireFormat
+
+MODULE = "cellfab_core"
+_HEADER = """\
+// {module}: the loadable cellfab core{engines}, sized for {board}.
+// Each stream has <name>__valid, <name>__ready and <name>__payload.
+//   rst      hold high for {reset_clocks} clocks
+//   model    send the lines of the .hex file, with model_last on the last; `loaded` then rises
+//   values   16 bits at a time; {n_values} make a sample of this model
+//   stride   how many more values each later result takes
+//   restart  pulse to empty the window and reset a ring
+//   result   bytes, low first: 2 of the fired count, {n_classes} signed scores
+//            of {score_bytes} each, and the winner's index with result_last
+"""
+
+
+def export_loadable(estimator: Any, output: Path, *, board: str = "icebreaker") -> list[Path]:
+    """Returns the two files. The reservoir is left out unless the model is one."""
+    model, target = estimator.model_, get_board(board)
+    require_streamable(model)
+    capacity = target.capacity
+    if not isinstance(model.circuit, Reservoir):
+        capacity = replace(capacity, stages=0, pipelines=1)
+    image_path, wire = output.with_suffix(".hex"), WireFormat(model)
+    if image_path == output:
+        raise ValueError(f"{output} is where the model's image goes: name the Verilog file .v")
+    image = "".join(f"{halfword:04x}\n" for halfword in core_image(model, capacity))
+
+    design = rtlil.convert(Standalone(LoadableCore(capacity)), name=MODULE, emit_src=False)
+    with TemporaryDirectory() as name:
+        Path(name, "top.il").write_text(design)
+        script = f"{target.memory_script}; proc; flatten; opt_clean -purge; write_verilog core.v"
+        run_tool(synthesis(script), Path(name))
+        verilog = Path(name, "core.v").read_text()
+    header = _HEADER.format(
+        module=MODULE,
+        engines="" if capacity.stages else " without its reservoir",
+        board=type(target).__name__,
+        reset_clocks=RESET_CLOCKS,
+        n_values=wire.sample_bytes // 2,
+        score_bytes=wire.score_bytes,
+        n_classes=model.n_classes,
+    )
+    write_atomically(image_path, image.encode())
+    write_atomically(output, (header + verilog).encode())
+    return [output, image_path]

@@ -1,0 +1,77 @@
+"""The self-checking Verilog test bench that comes with an export."""
+
+import numpy as np
+
+from cellfab.hdl.frozen import Circuit
+from cellfab.hdl.frozen.verilog import identifier
+from cellfab.host.export.probes import expected_results
+
+
+def vector_file(circuit: Circuit, samples: np.ndarray) -> str:
+    """A line of hex for each sample: its result word, an underscore, its sample word."""
+    result_digits, sample_digits = circuit.result.size // 4, circuit.sample.width // 4
+    pairs = zip(expected_results(circuit, samples), circuit.sample.pack(samples), strict=True)
+    return "".join(f"{out:0{result_digits}x}_{word:0{sample_digits}x}\n" for out, word in pairs)
+
+
+def testbench(circuit: Circuit, name: str, vectors: str, count: int) -> str:
+    """`vectors` is the vector file's name, in characters that need no escaping."""
+    return f"""\
+// Sends every vector twice: back to back, which checks the latency and one result a clock, then
+// with random stalls on both sides. Prints PASS or FAIL.
+// Run it beside {vectors}, or name that file with +vectors=PATH.
+module {identifier(f"{name}_tb")};
+    localparam COUNT = {count}, LATENCY = {circuit.latency};
+    localparam IN = {circuit.sample.width}, OUT = {circuit.result.size};
+
+    reg [OUT+IN-1:0] vectors [0:COUNT-1];
+    reg [8*1024-1:0] path;
+    reg clk = 0, rst = 1, in_valid = 0, out_ready = 1;
+    reg [IN-1:0] sample = 0;
+    wire in_ready, out_valid;
+    wire [OUT-1:0] result;
+    integer sent = 0, received = 0, clocks = 0, wrong = 0, seed = 1;
+    wire [OUT-1:0] expected = vectors[received % COUNT][OUT+IN-1:IN];
+
+    {identifier(name)} model (
+        .clk(clk), .rst(rst),
+        .s_axis_tdata(sample), .s_axis_tvalid(in_valid), .s_axis_tready(in_ready),
+        .m_axis_tdata(result), .m_axis_tvalid(out_valid), .m_axis_tready(out_ready)
+    );
+
+    initial begin
+        if (!$value$plusargs("vectors=%s", path)) path = "{vectors}";
+        $readmemh(path, vectors);
+        if (^vectors[COUNT-1] === 1'bx) begin
+            $display("FAIL: cannot read %0d vectors from %0s", COUNT, path);
+            $finish;
+        end
+        forever #5 clk = ~clk;
+    end
+
+    always @(posedge clk) begin
+        rst <= 0;
+        clocks <= clocks + 1;
+        if (in_valid && in_ready) sent = sent + 1;
+        if (!in_valid || in_ready) begin
+            in_valid <= sent < COUNT || (sent < 2 * COUNT && $random(seed) % 3 != 0);
+            sample <= vectors[sent % COUNT][IN-1:0];
+        end
+        out_ready <= received < COUNT || $random(seed) % 3 != 0;
+        if (!rst && out_valid !== 1'b0 && out_ready) begin
+            if (result !== expected || (received < COUNT && clocks != received + LATENCY + 1)) begin
+                if (wrong < 10)
+                    $display("vector %0d: got %h on clock %0d, expected %h",
+                             received % COUNT, result, clocks, expected);
+                wrong = wrong + 1;
+            end
+            received <= received + 1;
+        end
+        if (received == 2 * COUNT || clocks > 20 * COUNT + 10 * LATENCY + 100) begin
+            if (received == 2 * COUNT && wrong == 0) $display("PASS: %0d vectors", COUNT);
+            else $display("FAIL: %0d wrong, %0d missing", wrong, 2 * COUNT - received);
+            $finish;
+        end
+    end
+endmodule
+"""

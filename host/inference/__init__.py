@@ -1,0 +1,1 @@
+"""Runs a model on the host, with fast kernels that equal the golden model."""

@@ -1,0 +1,1 @@
+"""Compiled building blocks: SIMD vectors, bit slicing, rules, counting and threads."""

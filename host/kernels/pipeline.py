@@ -1,0 +1,160 @@
+"""The reservoir's kernel: encode, step and pool, for 16 samples and 16 channels at once.
+
+Like the gateware, it keeps a position's channels in the bits of one word. A vector holds that word
+for each of 16 samples, so a distance is an offset and no row is too short to fill a vector.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numba import njit
+
+from cellfab.host.kernels.automaton import IDENTITY, SLICES, TERMS, reach, step
+from cellfab.host.kernels.simd import WIDTH, convert, load, splat, store
+from cellfab.model import Group
+from cellfab.model.reservoir import MAX_TAPS, N_PLANES
+
+_HEADER = np.dtype(
+    [
+        *((name, np.int64) for name in ("start", "length", "lag", "n_taps", "n_steps")),
+        *((name, np.int64) for name in ("width", "lines", "cells", "n_channels")),
+        *((name, np.bool_) for name in ("ring", "count", "same_planes")),
+        ("taps", np.int32, MAX_TAPS),
+        ("thresholds", np.int32, N_PLANES),
+    ],
+    align=True,
+)
+
+
+def tabulate(groups: Sequence[Group]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Groups as the arrays that `run` takes: headers, distances and the rules' terms."""
+    depth = max(1, *(len(group.distances) for group in groups))
+    distances = np.zeros((len(groups), depth), np.int64)
+    rules, steps = np.zeros((2, len(groups), 1, SLICES), np.int64)
+    headers, previous = [], None
+    for index, group in enumerate(groups):
+        ring, length, n_channels = group.edges == "ring", group.length, group.n_channels
+        rules[index, 0, :n_channels], steps[index, 0, :n_channels] = group.rules, group.steps
+        reaches = [reach(distance, length, ring) for distance in group.distances.tolist()]
+        distances[index, : len(reaches)] = reaches
+        row = group.start, length, group.lag
+        taps, thresholds = group.taps.tolist(), group.thresholds.tolist()
+        sizes = len(taps), max(group.steps.tolist()), group.width, *group.window.tolist()
+        flags = ring, group.pool == "count", (row, taps, thresholds) == previous
+        padded = taps + [0] * (MAX_TAPS - len(taps))
+        headers.append((*row, *sizes, n_channels, *flags, padded, thresholds))
+        previous = row, taps, thresholds
+    staged = np.where(np.arange(depth)[:, None] < steps, rules, IDENTITY)
+    terms = (2 ** np.arange(SLICES) @ TERMS[staged]).astype(np.int16)
+    return np.array(headers, _HEADER), distances, terms
+
+
+@njit(cache=True, nogil=True)
+def _encode(values: np.ndarray, group: np.ndarray, planes: np.ndarray, begin: int) -> None:
+    taps, limits, stride = group["taps"], group["thresholds"], group["lag"] * WIDTH
+    t0, t1, t2, t3 = splat(limits[0]), splat(limits[1]), splat(limits[2]), splat(limits[3])
+    start, n_taps = group["start"] * WIDTH, group["n_taps"]
+    for at in range(0, group["length"] * WIDTH, WIDTH):
+        level = load(values, start + at) * taps[0]
+        for k in range(1, MAX_TAPS):
+            if k < n_taps:
+                level = level + load(values, start + at + k * stride) * taps[k]
+        low = ((level > t0) & 0x1111) | ((level > t1) & 0x2222)
+        high = ((level > t2) & 0x4444) | ((level > t3) & 0x8888)
+        store(planes, begin + at, convert(low | high, np.int16))
+
+
+@njit(cache=True, nogil=True)
+def _pool_any(cells: np.ndarray, begin: int, group: np.ndarray, words: np.ndarray) -> int:
+    at, width, lines, across = 0, group["width"], group["lines"], group["cells"]
+    height, used = group["length"] // width, (1 << group["n_channels"]) - 1
+    for top in range(0, height, lines):
+        for left in range(0, width, across):
+            fired = splat(np.int16(0))
+            for line in range(top, min(top + lines, height)):
+                for cell in range(left, min(left + across, width)):
+                    fired = fired | load(cells, begin + (line * width + cell) * WIDTH)
+            store(words, at * WIDTH, fired & used)
+            at += 1
+    return at
+
+
+@njit(cache=True, nogil=True)
+def _pool_count(cells: np.ndarray, begin: int, group: np.ndarray, counts: np.ndarray) -> int:
+    at, length, n_channels = 0, group["length"], group["n_channels"]
+    for left in range(0, length, group["cells"]):
+        right = min(left + group["cells"], length)
+        for channel in range(SLICES):
+            store(counts, (at + channel) * WIDTH, splat(np.int32(0)))
+        # Four channels share a word, with a nibble each, for as long as a nibble cannot overflow.
+        for first in range(left, right, 15):
+            n0 = n1 = n2 = n3 = splat(np.int16(0))
+            for cell in range(first, min(first + 15, right)):
+                word = load(cells, begin + cell * WIDTH)
+                n0, n1 = n0 + (word & 0x1111), n1 + ((word >> 1) & 0x1111)
+                n2, n3 = n2 + ((word >> 2) & 0x1111), n3 + ((word >> 3) & 0x1111)
+            for channel in range(0, n_channels, 4):
+                to = (at + channel) * WIDTH
+                for nibbles in (n0, n1, n2, n3):
+                    more = convert((nibbles >> channel) & 15, np.int32)
+                    store(counts, to, load(counts, to) + more)
+                    to += WIDTH
+        at += n_channels
+    return at
+
+
+@njit(cache=True, nogil=True)
+def _transpose(source: np.ndarray, target: np.ndarray) -> None:
+    n_rows, n_columns = source.shape
+    for tile in range(0, n_columns, 256):
+        for row in range(n_rows):
+            for column in range(tile, min(tile + 256, n_columns)):
+                target[np.uintp(column), np.uintp(row)] = source[np.uintp(row), np.uintp(column)]
+
+
+@njit(cache=True, nogil=True)
+def _scatter(pooled: np.ndarray, n_features: int, rows: np.ndarray, at: np.int64) -> None:
+    for row in range(len(rows)):
+        for feature in range(n_features):
+            rows[np.uintp(row), np.uintp(at + feature)] = pooled[np.uintp(feature * WIDTH + row)]
+
+
+@njit(cache=True, nogil=True)
+def run(
+    samples: np.ndarray,
+    headers: np.ndarray,
+    distances: np.ndarray,
+    terms: np.ndarray,
+    words: np.ndarray,
+    counts: np.ndarray,
+) -> None:
+    """Fill each sample's row of `words`, one for an any-pool window, and of `counts`."""
+    longest = 0
+    for index in range(len(headers)):
+        longest = max(longest, headers[index]["length"])
+    begin = longest * WIDTH
+    values = np.zeros((samples.shape[1], WIDTH), np.int32)
+    rows = np.empty((3, 3 * begin), np.int16)
+    pooled = np.empty(begin, np.int16)
+    counted = np.empty((begin + WIDTH) * SLICES, np.int32)
+    for first in range(0, len(samples), WIDTH):
+        last = min(first + WIDTH, len(samples))
+        _transpose(samples[first:last], values)
+        n_words = n_counts = np.int64(0)  # A literal 0 would have `_scatter` compiled twice.
+        for index in range(len(headers)):
+            group, cells = headers[index], rows[2]
+            if not group["same_planes"]:
+                _encode(values, group, cells, begin)
+            end = begin + group["length"] * WIDTH
+            for stage in range(group["n_steps"]):
+                offset, following = distances[index, stage] * WIDTH, rows[stage % 2]
+                step(cells, following, begin, end, offset, group["ring"], terms[index, stage])
+                cells = following
+            if group["count"]:
+                more = _pool_count(cells, begin, group, counted)
+                _scatter(counted, more, counts[first:last], n_counts)
+                n_counts += more
+            else:
+                more = _pool_any(cells, begin, group, pooled)
+                _scatter(pooled, more, words[first:last], n_words)
+                n_words += more

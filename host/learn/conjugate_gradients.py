@@ -1,0 +1,63 @@
+"""Ridge by conjugate gradients, whose time grows only in proportion to the samples."""
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+
+from cellfab.host.kernels.threads import blocks, in_threads
+
+_TOLERANCE = 5e-3
+"""The share of the first residual that may be left."""
+_MOST_STEPS = 30
+"""Stopping here leaves out only the faintest directions, as a larger penalty would."""
+_THREAD_ROWS, _CACHED_ROWS = 256, 32
+_TINY = np.float32(1e-30)
+
+
+def descend(
+    rows: np.ndarray, targets: np.ndarray, alpha: float, trial: np.ndarray, kernel: np.ndarray
+) -> np.ndarray:
+    """Weights (outputs, features) for centred float32 rows and targets.
+
+    `kernel` is the Gram matrix of `rows[trial]`, which stand for them all as the preconditioner.
+    """
+    seen = rows[trial]
+    # Directions that those rows miss are taken to be about as strong as their typical one.
+    floor = alpha * len(seen) / len(rows) + 0.2 * kernel.diagonal().mean()
+    factor = cho_factor(kernel + floor * np.eye(len(seen)), check_finite=False)
+
+    def precondition(vectors: np.ndarray) -> np.ndarray:
+        mix = cho_solve(factor, seen @ vectors.T, check_finite=False)
+        return vectors - mix.T.astype(np.float32) @ seen
+
+    residual = targets.T.astype(np.float32) @ rows
+    weights, direction = np.zeros_like(residual), precondition(residual)
+    size = first_size = _dots(residual, direction)
+    for _ in range(_MOST_STEPS):
+        image = _times_gram(direction, rows) + np.float32(alpha) * direction
+        stride = size / _dots(direction, image)
+        weights += stride * direction
+        residual -= stride * image
+        nearer = precondition(residual)
+        before, size = size, _dots(residual, nearer)
+        if (size <= _TOLERANCE**2 * first_size + _TINY).all():
+            break
+        direction = nearer + size / before * direction
+    return weights
+
+
+def _times_gram(vectors: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """`vectors @ rows.T @ rows`, in blocks that are still cached when they are read again."""
+
+    def of_part(part: slice) -> np.ndarray:
+        total = np.zeros_like(vectors)
+        for start in range(part.start, part.stop, _CACHED_ROWS):
+            block = rows[start : start + _CACHED_ROWS]
+            total += (block @ vectors.T).T @ block
+        return total
+
+    return np.sum(in_threads(of_part, blocks(len(rows), _THREAD_ROWS)), axis=0)
+
+
+def _dots(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Of each pair of rows; never zero, so that constant features divide safely."""
+    return np.maximum((left * right).sum(axis=1, keepdims=True), _TINY)

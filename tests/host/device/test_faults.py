@@ -1,0 +1,136 @@
+"""The driver recovers or raises. CELLFAB_FAULTS sets the length of the campaign: `make faults`."""
+
+import os
+from collections import Counter
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from cellfab import LinkError
+from cellfab.capacity import Capacity
+from cellfab.host.device.driver import Driver
+from cellfab.host.device.stream import Stream
+from cellfab.model import Ring
+from cellfab.protocol import Frame, Opcode, Status, encode
+from cellfab.requests import encode_all, flash_image, load_requests
+from cellfab.sim import golden
+from cellfab.sim.random_models import random_network, random_ring, random_samples
+from cellfab.sim.virtual_board import VirtualBoard, VirtualLink
+from cellfab.wire import WireFormat
+from support.boards import assert_board_is_golden, assert_runs, fast_board
+from support.faults import KINDS, FaultyLink
+
+N_FAULTS = int(os.environ.get("CELLFAB_FAULTS", "240"))
+
+
+def twins(make, seed, **sizes):
+    """Two models that take and give the same shapes, so that only scores tell them apart."""
+    return [make(np.random.default_rng([seed, k]), **sizes) for k in range(2)]
+
+
+def small_twins(seed=0):
+    return twins(random_network, seed, n_bits=0, n_inputs=6, n_cells=12, n_outputs=12)
+
+
+def stream_ring(driver, model, samples):
+    stream = Stream(driver, SimpleNamespace(model_=model), stride=1)
+    answers = [answer for part in np.array_split(samples, 2) for answer in stream.feed(part)]
+    np.testing.assert_array_equal(
+        [a.decision for a in answers], golden.tally(model, samples).scores
+    )
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_seeded_faults_give_no_wrong_answer_and_no_hang(seed):
+    rng = np.random.default_rng(seed)
+    models = [*small_twins(seed), *twins(random_ring, seed, size=3, steps=2, n_classes=2)]
+    by_id = {WireFormat(model).model_id: model for model in models}
+    # After each reset the board comes back with a model, which is often not the one in use.
+    board = fast_board(flash=flash_image(models[0], Capacity()))
+    link, outcomes, driver = FaultyLink(board, rng, mean_gap=500), Counter(), None
+    while link.faults.total() < N_FAULTS // 2:
+        began = link.now()
+        try:
+            driver = driver or Driver(link)
+            # Whatever the board claims to hold must be whole, however the last load ended.
+            model = by_id.get(driver.channel.info.model_id)
+            if model is None or rng.random() < 0.3:
+                driver.load(model := models[rng.integers(len(models))])
+            else:
+                driver.attach(model)
+            samples = random_samples(rng, model, 8)
+            if isinstance(model.circuit, Ring) and rng.random() < 0.5:
+                stream_ring(driver, model, samples)
+            else:
+                assert_board_is_golden(driver, model, samples)
+            outcomes["right"] += 1
+        except LinkError:
+            outcomes["raised"] += 1
+            driver = None
+        assert link.now() - began < 60
+    print(dict(link.faults), dict(outcomes))
+    assert set(link.faults) == set(KINDS)
+    assert outcomes["right"] > outcomes["raised"] > 0
+
+
+@pytest.mark.parametrize("host_speed", [0.98, 1.02])
+def test_a_long_burst_from_a_fast_or_slow_host_loses_nothing(host_speed):
+    rng = np.random.default_rng(0)
+    model = random_network(rng, n_integers=0, n_bits=16, n_classes=2)
+    driver = Driver(VirtualLink(VirtualBoard(host_speed=host_speed)))
+    driver.load(model)
+    before = driver.channel.n_requests
+    assert_board_is_golden(driver, model, random_samples(rng, model, 1000))
+    assert driver.channel.n_requests - before == 1000
+
+
+def test_replies_left_by_an_earlier_connection_are_not_taken():
+    model, link = small_twins()[0], VirtualLink(fast_board())
+    old, new = np.split(random_samples(np.random.default_rng(1), model, 8), 2)
+    Driver(link).load(model)
+    abandoned = [(Opcode.CLASSIFY, row.tobytes()) for row in WireFormat(model).pack(old)]
+    link.write(encode_all([(Opcode.INFO, b""), *abandoned])[:-9])
+    stale = encode(Frame(Status.OK, 0, bytes(6)))
+    link._held = stale[5:] + stale + stale[:5]
+
+    driver = Driver(link)
+    driver.attach(model)
+    assert_board_is_golden(driver, model, new)
+
+
+def test_a_board_that_restarts_with_another_model_is_noticed():
+    stored, pushed = small_twins()
+    board = fast_board(flash=flash_image(stored, Capacity()))
+    driver, samples = (
+        Driver(VirtualLink(board)),
+        random_samples(np.random.default_rng(0), pushed, 4),
+    )
+    assert_runs(pushed, samples, driver)
+    board.power_cycle()
+    with pytest.raises(LinkError, match=r"holds model \w+, not \w+: push it"):
+        driver.score(samples)
+
+
+def test_attach_refuses_a_twin_and_a_half_loaded_model():
+    first, second = small_twins()
+    driver = Driver(VirtualLink(fast_board()))
+    driver.load(first)
+    with pytest.raises(LinkError, match="holds model"):
+        driver.attach(second)
+    driver.channel.exchange(load_requests(second, Capacity())[:-1])
+    for model in (first, second):
+        with pytest.raises(LinkError, match="holds no model"):
+            driver.attach(model)
+
+
+def test_a_link_that_never_works_is_given_up():
+    class LosesSamples(VirtualLink):
+        def write(self, content):
+            super().write(content.replace(b"\x12\x34", b""))
+
+    model = small_twins()[0]
+    driver = Driver(LosesSamples(fast_board()))
+    driver.load(model)
+    with pytest.raises(LinkError, match="times in a row: check the cable"):
+        driver.score(np.full((1, 5), 0x3412, np.int16))

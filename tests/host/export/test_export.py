@@ -1,0 +1,124 @@
+import re
+import subprocess
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from cellfab.host.export.frozen import export_verilog
+from cellfab.host.learn.estimator import IntegerClassifier
+from cellfab.model import Scaling
+from cellfab.sim import golden
+from cellfab.sim.random_models import random_network, random_reservoir
+
+
+class Given(IntegerClassifier):
+    """A classifier around a model that was never trained."""
+
+    def fit(self, model, classes=None):
+        self.model_ = model
+        self.classes_ = np.arange(model.n_classes) if classes is None else np.array(classes)
+        return self
+
+    def _validate(self, X):
+        return X
+
+    def _tally(self, X):
+        return golden.tally(self.model_, self.samples(X))
+
+
+def run_testbench(done, *arguments):
+    folder = done.module.parent
+    command = ["iverilog", "-g2001", "-Wall", "-o", "tb", done.module.name, done.testbench.name]
+    compiled = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
+    assert compiled.stdout + compiled.stderr == ""
+    ran = subprocess.run(["vvp", "tb", *arguments], cwd=folder, capture_output=True, text=True)
+    return ran.stdout.splitlines()[-1]
+
+
+@pytest.fixture
+def classifier():
+    return Given().fit(random_network(np.random.default_rng(3), n_classes=4))
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"pipeline": 0}, {"pipeline": 1, "scores": True}, {"name": "module"}]
+)
+def test_the_testbench_passes_without_a_warning(classifier, options, tmp_path):
+    done = export_verilog(classifier, tmp_path / "model.v", **options)
+    assert run_testbench(done) == "PASS: 200 vectors"
+    assert len({line.split("_")[0] for line in done.vectors.read_text().split()}) > 1
+
+
+def test_a_reservoir_exports(tmp_path):
+    model = random_reservoir(np.random.default_rng(0), is_bit=False, length=4, n_groups=1)
+    assert run_testbench(export_verilog(Given().fit(model), tmp_path / "r.v")).startswith("PASS")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (" & ", " | "),
+        ("if (s_axis_tready) begin", "begin"),
+        ("{full, s_axis_tvalid}", "{full, 1'b0}"),
+        ("{full, s_axis_tvalid}", "{full, 1'bx}"),
+    ],
+)
+def test_the_testbench_fails_a_damaged_module(classifier, old, new, tmp_path):
+    done = export_verilog(classifier, tmp_path / "model.v")
+    done.module.write_text(done.module.read_text().replace(old, new))
+    assert run_testbench(done).startswith("FAIL")
+
+
+def test_the_testbench_needs_its_vectors(classifier, tmp_path):
+    done = export_verilog(classifier, tmp_path / "mon modèle.v")
+    assert run_testbench(done).startswith("PASS")
+    done.vectors.rename(tmp_path / "moved.hex")
+    assert run_testbench(done).startswith("FAIL: cannot read")
+    assert run_testbench(done, "+vectors=moved.hex").startswith("PASS")
+
+
+def test_labels_and_names_stay_in_their_comments(classifier, tmp_path):
+    hostile = ["a\nendmodule", "*/ x /* // y", "`define z\\", "é\r synopsys translate_off"]
+    classifier.fit(classifier.model_, hostile)
+    classifier.feature_names_in_ = np.array(hostile * 4)
+    done = export_verilog(classifier, tmp_path / "model.v")
+    comment = done.module.read_text().partition("\n\nmodule cellfab_model")[0].splitlines()
+    assert all(line.startswith("//") for line in comment)
+    assert not [line for line in comment if re.search(r"\*/|/\*|//|`|translate_|\\$", line[2:])]
+    assert run_testbench(done).startswith("PASS")
+
+
+def test_the_header_is_enough_to_pack_a_sample(tmp_path):
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.normal(size=50), rng.integers(2, size=50), rng.integers(-900, 900, 50)]
+    X = np.c_[X, np.exp(rng.normal(size=50) * 9), rng.integers(200, size=50)]
+    model = random_network(rng, n_integers=5, n_bits=0, n_inputs=60, n_outputs=99)
+    network = replace(model.circuit, thresholds=np.zeros(60, int), bits=np.full(60, -1))
+    model = replace(model, front=Scaling.fit(X), circuit=network)
+    done = export_verilog(Given().fit(model), tmp_path / "model.v", X=X)
+
+    header = done.module.read_text().replace("\n//       ", " ")
+    columns = re.findall(r"\[(\d+):?(\d*)\] +column (\d), \w+: (.*); missing", header)
+    assert len(columns) == 5
+    for row, line in zip(X, done.vectors.read_text().split(), strict=True):
+        word = 0
+        for top, bottom, column, rule in columns:
+            rule = re.sub(r"how many .*: (.*)", r"sum(x > cut for cut in \1)", rule)
+            start = int(bottom or top)
+            word |= int(eval(rule, {"x": row[int(column)]})) % 2 ** (int(top) + 1 - start) << start
+        assert word == int(line.split("_")[1], 16)
+
+
+@pytest.mark.parametrize(
+    ("file", "options", "complaint"),
+    [
+        ("m.cfab", {}, r"\.v or \.sv"),
+        ("m.v", {"name": "a-b"}, "module name"),
+        ("m.v", {"pipeline": -1}, "pipeline"),
+    ],
+)
+def test_a_refusal_writes_nothing(classifier, file, options, complaint, tmp_path):
+    with pytest.raises(ValueError, match=complaint):
+        export_verilog(classifier, tmp_path / file, **options)
+    assert not list(tmp_path.iterdir())
