@@ -1,7 +1,7 @@
 """What goes into the reader, and what comes out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ class Options:
     keep: Sequence[str] = ()
     ignore: Sequence[str] = ()
     text: Sequence[str] = ()
+    group: str | None = None
     window: int | None = None
     stride: int | None = None
     size: tuple[int, int] | None = None
@@ -54,6 +55,20 @@ class Schema:
     any_length: bool = False
     binarize: float | None = None
 
+    def to_dict(self) -> dict[str, Any]:
+        """The schema as plain data, for a model file."""
+        return asdict(self)
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "Schema":
+        """Rebuild what `to_dict` gave in any release. A field that it lacks is unknown."""
+        return replace(cls(**stored), shape=tuple(stored["shape"]))
+
+    @property
+    def units(self) -> list[str]:
+        """The unit of each feature name or axis, or "" where it is unknown."""
+        return [""] * (len(self.feature_names) or self.shape[0])
+
     @property
     def feature_names(self) -> list[str]:
         """A name for each number that a row becomes."""
@@ -79,6 +94,8 @@ class Dataset:
     """The line of its file on which each sample starts, or its number where there are no lines."""
     starts: np.ndarray | None = None
     """For windows: the first row of each, counted through all the recordings."""
+    groups: np.ndarray | None = None
+    """A code for each sample's group, if `Options.group` was given."""
     notes: list[str] = field(default_factory=list)
     """The choices that the reader made, to be shown to the user."""
 
@@ -93,7 +110,7 @@ class Dataset:
 
     def take(self, rows: np.ndarray) -> "Dataset":
         """The samples at these indices."""
-        fields = ("X", "y", "file_of", "lines", "starts")
+        fields = ("X", "y", "file_of", "lines", "starts", "groups")
         held = {name: getattr(self, name) for name in fields}
         return replace(self, **{name: a[rows] for name, a in held.items() if a is not None})
 
