@@ -89,7 +89,7 @@ def _largest_score(model: Model) -> int:
     largest_features = np.ones(model.circuit.n_features, np.int64)
     if isinstance(model.circuit, Reservoir):
         groups = model.circuit.groups
-        counts = [min(g.window[1], g.length) if g.pool == "count" else 1 for g in groups]
+        counts = [min(g.region[1], g.length) if g.pool == "count" else 1 for g in groups]
         largest_features = np.repeat(counts, [group.n_features for group in groups])
     weights, bias = model.readout.weights, model.readout.bias
     extremes = [bound(weights, 0) @ largest_features + bias for bound in (np.minimum, np.maximum)]

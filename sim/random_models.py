@@ -76,7 +76,7 @@ def random_group(rng: np.random.Generator, *, is_bit: bool, length: int, **chose
         "edges": str(rng.choice(["ring", "zero"])),
         "pool": pool,
         "width": length if pool == "count" else rng.choice(divisors),
-        "window": (1, rng.integers(1, length + 2)) if pool == "count" else rng.integers(1, 4, 2),
+        "region": (1, rng.integers(1, length + 2)) if pool == "count" else rng.integers(1, 4, 2),
     }
     return Group(length=length, **fields | chosen)
 

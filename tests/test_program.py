@@ -22,7 +22,7 @@ from cellfab.wire import WireFormat
         (random_reservoir, {"distances": [1] * 4}, "4 generations.* lower steps"),
         (random_reservoir, {"distances": [128]}, "distance"),
         (random_reservoir, {"length": 4097}, "cells in a row"),
-        (random_reservoir, {"length": 2048, "pool": "count", "window": (1, 2048)}, "window"),
+        (random_reservoir, {"length": 2048, "pool": "count", "region": (1, 2048)}, "window"),
         (random_reservoir, {"n_groups": 2000}, "words of memory.* lower n_channels"),
         (random_ring, {"size": 2000, "span": (1, 6)}, "nodes.* fewer generations"),
     ],

@@ -48,7 +48,8 @@ def rebuild(value: Any, tensors: dict[str, np.ndarray]) -> Any:
         case {"array": items, "dtype": dtype, "shape": shape}:
             return np.array(rebuild(items, tensors), dtype).reshape(shape)
         case {"part": kind, "fields": parts}:
-            return Part.kinds[kind](**rebuild(parts, tensors))
+            values = rebuild(parts, tensors)
+            return Part.kinds[kind](**{k.replace("window", "region"): v for k, v in values.items()})
         case {"dict": pairs}:
             return dict(rebuild(pairs, tensors))
         case {"tuple": items}:

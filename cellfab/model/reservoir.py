@@ -44,7 +44,7 @@ class Group(Part):
     edges: Literal["ring", "zero"]
     pool: Literal["any", "count"]
     width: int
-    window: np.ndarray
+    region: np.ndarray
 
     def __post_init__(self) -> None:
         positive = range(1, 2**31)
@@ -60,12 +60,12 @@ class Group(Part):
         require_in("the number of channels", self.n_channels, range(1, MAX_CHANNELS + 1))
         self._keep_integers("distances", positive, (None,))
         self._keep_integers("steps", range(len(self.distances) + 1), (self.n_channels,))
-        self._keep_integers("window", positive, (2,))
+        self._keep_integers("region", positive, (2,))
         require_in("edges", self.edges, ("ring", "zero"))
         require_in("pool", self.pool, ("any", "count"))
         if self.length % self.width:
             raise ValueError(f"width {self.width} must divide length {self.length}")
-        if self.pool == "count" and (self.width, self.window[0]) != (self.length, 1):
+        if self.pool == "count" and (self.width, self.region[0]) != (self.length, 1):
             raise ValueError("a count pool needs width == length and windows one line high")
 
     @property
@@ -75,7 +75,7 @@ class Group(Part):
     @property
     def grid(self) -> tuple[int, int]:
         """How many windows there are, down and across."""
-        lines, cells = self.window.tolist()
+        lines, cells = self.region.tolist()
         return -(-(self.length // self.width) // lines), -(-self.width // cells)
 
     @property

@@ -83,7 +83,7 @@ def _check_limits(group: Group, wire: WireFormat, capacity: Capacity) -> None:
 
 
 def _window(group: Group) -> tuple[int, int]:
-    height, width = group.window.tolist()
+    height, width = group.region.tolist()
     return min(height, group.length // group.width), min(width, group.width)
 
 

@@ -68,7 +68,7 @@ def rough_luts(reservoir: Reservoir, is_bit: np.ndarray, weights: np.ndarray) ->
         additions = sum(abs(tap).bit_count() for tap in group.taps.tolist()) - 1
         n_planes = len(set(group.thresholds[: group.n_channels].tolist()))
         encoder = wide * (WORD_BITS * additions + 4 * n_planes)
-        window = int(group.window.prod())
+        window = int(group.region.prod())
         pool = (1.2 if group.pool == "count" else 1 / 3) * (1 - 1 / window)
         luts += group.length * (encoder + group.steps.sum() + pool * group.n_channels)
         feature_bits += [window.bit_length() if group.pool == "count" else 1] * group.n_features
@@ -113,7 +113,7 @@ def _evolve(net: Netlist, group: Group, channel: int, row: list[Wire]) -> list[W
 
 def _windows(group: Group) -> list[list[int]]:
     lines = np.arange(group.length).reshape(-1, group.width)
-    height, width = group.window.tolist()
+    height, width = group.region.tolist()
     return [
         lines[top : top + height, left : left + width].ravel().tolist()
         for top in range(0, len(lines), height)

@@ -39,7 +39,7 @@ def tabulate(groups: Sequence[Group]) -> tuple[np.ndarray, np.ndarray, np.ndarra
         distances[index, : len(reaches)] = reaches
         row = group.start, length, group.lag
         taps, thresholds = group.taps.tolist(), group.thresholds.tolist()
-        sizes = len(taps), max(group.steps.tolist()), group.width, *group.window.tolist()
+        sizes = len(taps), max(group.steps.tolist()), group.width, *group.region.tolist()
         flags = ring, group.pool == "count", (row, taps, thresholds) == previous
         padded = taps + [0] * (MAX_TAPS - len(taps))
         headers.append((*row, *sizes, n_channels, *flags, padded, thresholds))

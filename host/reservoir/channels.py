@@ -142,7 +142,7 @@ def counting_groups(
             edges="ring" if is_ring else "zero",
             pool="count",
             width=rows.lengths[k],
-            window=np.array([1, spans[k]]),
+            region=np.array([1, spans[k]]),
         )
         for k, (size, is_ring) in enumerate(zip(sizes, rng.random(count) < 0.5, strict=True))
     ]

@@ -67,7 +67,7 @@ def flat_group(n_cells: int, rule: int, steps: int) -> Group:
         edges="ring",
         pool="any",
         width=n_cells,
-        window=np.array([1, 1]),
+        region=np.array([1, 1]),
     )
 
 

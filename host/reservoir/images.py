@@ -187,7 +187,7 @@ def _draw_frames(
             edges="zero",
             pool="any",
             width=width,
-            window=windows[k],
+            region=windows[k],
         )
         for k in range(count)
     ]

@@ -30,8 +30,8 @@ def channels(group: Group, samples: np.ndarray) -> np.ndarray:
 def pool(group: Group, cells: np.ndarray) -> np.ndarray:
     n_lines = group.length // group.width
     counts = cells.reshape(len(cells), group.n_channels, n_lines, group.width).astype(np.int64)
-    counts = np.add.reduceat(counts, np.arange(0, n_lines, group.window[0]), axis=2)
-    counts = np.add.reduceat(counts, np.arange(0, group.width, group.window[1]), axis=3)
+    counts = np.add.reduceat(counts, np.arange(0, n_lines, group.region[0]), axis=2)
+    counts = np.add.reduceat(counts, np.arange(0, group.width, group.region[1]), axis=3)
     pooled = counts if group.pool == "count" else np.minimum(counts, 1)
     return np.moveaxis(pooled, 1, -1).reshape(len(cells), group.n_features)
 

@@ -38,7 +38,7 @@ def every_rule_as_a_cell(rng: np.random.Generator) -> Vector:
 def every_rule_as_a_channel(rng: np.random.Generator) -> Vector:
     row = "00010111"  # As a ring, it holds each neighbourhood once.
     settings = {"start": 0, "taps": (1,), "thresholds": [0] * 4, "steps": [1] * 16, "edges": "ring"}
-    settings |= {"distances": [1], "pool": "count", "window": (1, 3)}
+    settings |= {"distances": [1], "pool": "count", "region": (1, 3)}
     groups = [
         random_models.random_group(rng, is_bit=True, length=8, rules=rules, **settings)
         for rules in np.arange(256).reshape(16, 16)
@@ -73,7 +73,7 @@ def rule_110_from_one_cell() -> Vector:
         rules=np.full(4, 110),
         steps=np.arange(4),
         distances=np.ones(3, int),
-        window=np.ones(2, int),
+        region=np.ones(2, int),
     )
     weights = np.kron(2 ** np.arange(6, -1, -1), np.eye(4, dtype=int))
     model = Model(_bits(7), Reservoir((group,)), Linear(weights, np.zeros(4, int), 8))
@@ -98,7 +98,7 @@ def jaccard_ties() -> Vector:
 
 def from_the_golden_model(rng: np.random.Generator) -> Iterator[Vector]:
     network, reservoir = random_models.random_network, random_models.random_reservoir
-    image: dict[str, Any] = {"pool": "any", "width": 7, "window": (2, 3), "distances": [1, 7, 8]}
+    image: dict[str, Any] = {"pool": "any", "width": 7, "region": (2, 3), "distances": [1, 7, 8]}
     models = {
         "network, thresholds and raw bits": network(rng, n_classes=2),
         "network, 19 classes by Jaccard": network(rng, n_classes=19, measure="jaccard"),

@@ -98,12 +98,12 @@ def test_a_chain_through_every_node():
 @pytest.mark.parametrize(
     "fields",
     [
-        {"length": 4096, "pool": "any", "width": 512, "window": (3, 2), "rules": [30, 110]},
-        {"length": 4096, "pool": "count", "window": (1, 2047), "distances": [127, 127, 127]},
-        {"length": 900, "is_bit": False, "pool": "count", "window": (1, 3), "n_classes": 2},
-        {"length": 100, "pool": "count", "window": (1, 40), "n_classes": 64, "bits": 8},
-        {"length": 40, "pool": "any", "width": 1, "window": (16, 1)},
-        {"length": 40, "pool": "any", "width": 2, "window": (3, 2), "taps": (1,)},
+        {"length": 4096, "pool": "any", "width": 512, "region": (3, 2), "rules": [30, 110]},
+        {"length": 4096, "pool": "count", "region": (1, 2047), "distances": [127, 127, 127]},
+        {"length": 900, "is_bit": False, "pool": "count", "region": (1, 3), "n_classes": 2},
+        {"length": 100, "pool": "count", "region": (1, 40), "n_classes": 64, "bits": 8},
+        {"length": 40, "pool": "any", "width": 1, "region": (16, 1)},
+        {"length": 40, "pool": "any", "width": 2, "region": (3, 2), "taps": (1,)},
     ],
 )
 @pytest.mark.parametrize("edges", ["ring", "zero"])
@@ -115,7 +115,7 @@ def test_reservoirs_at_the_limits(fields, edges):
 def test_all_256_rules_for_three_generations(first_rule):
     rng = np.random.default_rng(first_rule)
     fields = {"taps": (1,), "thresholds": [0] * 4, "steps": [3] * 16, "distances": [1, 2, 5]}
-    fields |= {"length": 19, "pool": "any", "window": (1, 1), "rules": range(16)}
+    fields |= {"length": 19, "pool": "any", "region": (1, 1), "rules": range(16)}
     model = random_reservoir(rng, n_groups=4, n_classes=16, **fields)
     groups = [
         replace(group, rules=first_rule + 16 * k + group.rules)
@@ -132,7 +132,7 @@ def test_four_pipelines_give_the_same_scores_sooner():
         check(random_reservoir, seed, driver, n_groups=n_groups, is_bit=seed % 2 == 0, bits=8)
     check(random_network, 0, driver)
     rng = np.random.default_rng(0)
-    image = {"length": 784, "pool": "any", "width": 28, "window": (7, 7), "taps": (1,)}
+    image = {"length": 784, "pool": "any", "width": 28, "region": (7, 7), "taps": (1,)}
     model = random_reservoir(rng, n_groups=8, **image)
     sample = random_samples(rng, model, 1)
     driver.load(model)
@@ -150,10 +150,10 @@ def test_no_count_overflows(n_voters, measure):
 
 
 @pytest.mark.parametrize(("bits", "weight"), [(4, -8), (4, 7), (8, -128), (8, 127)])
-@pytest.mark.parametrize("pool", [{"pool": "any", "window": (1, 1)}, {"pool": "count"}])
+@pytest.mark.parametrize("pool", [{"pool": "any", "region": (1, 1)}, {"pool": "count"}])
 def test_no_weighted_sum_overflows(bits, weight, pool):
     rng = np.random.default_rng(0)
-    all_fire = {"rules": [255] * 16, "steps": [1] * 16, "distances": [1], "window": (1, 2047)}
+    all_fire = {"rules": [255] * 16, "steps": [1] * 16, "distances": [1], "region": (1, 2047)}
     length = 40 if pool["pool"] == "any" else 4094
     model = random_reservoir(rng, length=length, n_groups=1, **all_fire | pool)
     readout = Linear(np.full(model.readout.shape, weight), np.array([0, 1, -1]), bits)

@@ -127,7 +127,7 @@ def test_a_reservoir_too_large_is_refused_with_its_size():
 
 
 def test_the_size_of_a_refusal_is_near_the_true_one():
-    flat = {"taps": (1,), "thresholds": [0] * 4, "pool": "any", "window": (1, 1)}
+    flat = {"taps": (1,), "thresholds": [0] * 4, "pool": "any", "region": (1, 1)}
     cells = {"rules": [94] * 4, "steps": range(4), "distances": [1, 1, 1]}
     model = random_reservoir(np.random.default_rng(0), length=200, n_groups=1, **flat, **cells)
     rough = rough_luts(model.circuit, model.front.is_bit, model.readout.weights)

@@ -33,7 +33,7 @@ def test_groups_that_share_their_planes():
     assert np.array_equal(features, golden.features(model, samples))
 
 
-@pytest.mark.parametrize("pool", [{"pool": "any", "window": (1, 1)}, {"pool": "count"}])
+@pytest.mark.parametrize("pool", [{"pool": "any", "region": (1, 1)}, {"pool": "count"}])
 @pytest.mark.parametrize("weight", [-128, 127])
 def test_sums_do_not_overflow_when_everything_fires(pool, weight):
     rng = np.random.default_rng(0)
