@@ -10,9 +10,9 @@ from amaranth.lib import io
 from amaranth.lib.cdc import FFSynchronizer
 
 from cellfab.capacity import Capacity
-from cellfab.hdl.link.uart import baud_divisor
-from cellfab.hdl.ports import Core
-from cellfab.hdl.top import RESET_CLOCKS, Top
+from cellfab.hdl.lib.uart import baud_divisor
+from cellfab.hdl.ports import RESET_CLOCKS, Core
+from cellfab.hdl.top import Top
 from cellfab.protocol import BAUD
 
 POWER_ON_RESET_S = 15e-6

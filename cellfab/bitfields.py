@@ -9,6 +9,11 @@ Layout = Mapping[str, int]
 """Width of each field, least significant first. Negative values are two's complement."""
 
 
+def countdown(count: int) -> int:
+    """Returns what to load a counter with so that its sign bit marks the last of `count` steps."""
+    return count - 2
+
+
 def size_in_bytes(layout: Layout) -> int:
     return -(-sum(layout.values()) // 8)
 

@@ -6,6 +6,7 @@ LANES = 16
 """Counters in the readout: so many channels, or classes, are handled at once."""
 MAX_COUNT = 2047
 """The most that one of those counters holds."""
+MAX_SAMPLE_BYTES = 2048
 MAX_DISTANCE = 127
 MAX_LENGTH = 4096
 """Cells in a reservoir's row."""

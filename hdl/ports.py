@@ -1,53 +1,72 @@
-"""How a core, loadable or frozen, meets whatever feeds it."""
+"""The interfaces between the parts: an engine's three streams, and the ports of a core."""
 
-from typing import Any
-
-from amaranth import Signal
-from amaranth.lib import data, stream, wiring
+from amaranth.lib import data, enum, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from cellfab.capacity import Capacity
-from cellfab.hdl.logic import pulses, struct
+from cellfab.hdl.lib.logic import RAM_LATENCY, pulses, struct
 from cellfab.program.words import SAMPLE_ADDRESS_BITS
 from cellfab.protocol import DESCRIPTOR
 
-FRAME_BYTE = data.StructLayout({"byte": 8, "last": 1})
+RESET_CLOCKS = 32
+"""A reset must last this long to empty the delay lines, which have no reset of their own."""
+STRIDE_BITS = 11
 
-SAMPLE_LATENCY = 2
+
+class ProgramKind(enum.Enum, shape=2):
+    """What an item of an engine's `program` stream does. A load runs from BEGIN to COMMIT."""
+
+    WORD = 0
+    """Appends the halfword to the program."""
+    DESCRIPTOR = 1
+    """Appends the halfword to the descriptor, which may come before or after the program."""
+    BEGIN = 2
+    """Starts the program again from address 0. The halfword is ignored."""
+    COMMIT = 3
+    """Makes the model usable. The halfword is ignored."""
+
+
+class ValueKind(enum.Enum, shape=2):
+    """What an item of an engine's `values` stream does. A sensor sends only VALUE, the default."""
+
+    VALUE = 0
+    """Slides the halfword into the window."""
+    SCORE = 1
+    """Scores the window now, whatever the stride. The halfword is ignored."""
+    RESTART = 2
+    """Resets a ring, and makes the stride wait for a whole sample. The halfword is ignored."""
+
+
+PROGRAM = stream.Signature(data.StructLayout({"halfword": 16, "kind": ProgramKind}))
+VALUES = stream.Signature(data.StructLayout({"halfword": 16, "kind": ValueKind}))
+RESULTS = stream.Signature(data.StructLayout({"byte": 8, "last": 1}))
+"""The bytes of each result, as docs/protocol.md lays them out. The last is the winner."""
+
+SAMPLE_LATENCY = 1 + RAM_LATENCY
 SAMPLE_PORT = wiring.Signature({"address": Out(SAMPLE_ADDRESS_BITS - 4), "data": In(16)})
-"""Reads 16 bits of the sample, SAMPLE_LATENCY clocks after their address. The last are at -1."""
-
-CORE_PORTS = wiring.Signature(
-    {
-        "descriptor": In(struct(DESCRIPTOR)),
-        "rewind": In(1),
-        "load": In(pulses(16)),
-        "job": In(stream.Signature(data.StructLayout({"afresh": 1}))),
-        "sample": Out(SAMPLE_PORT),
-        "result": Out(stream.Signature(FRAME_BYTE)),
-    }
-)
+"""Reads a halfword of the window, SAMPLE_LATENCY clocks after its address. The newest is at -1."""
 
 
 class Core(wiring.Component):
-    """Scores samples.
+    """The base of the loadable and the frozen core, either of which scores an engine's window.
 
-    After a pulse on `rewind`, `load` takes the program, 16 bits at a time. `sample` can be read
-    while `job` is valid. The core accepts the job once it has finished with the sample and the
-    previous result has gone; it then offers the result's bytes, and may begin the next job.
-    Each reservoir pipeline after the first has a port of its own in `more_samples`.
+    After a pulse on `rewind`, `load` takes the program, 16 bits at a time. While `job` is valid,
+    the core reads the window through `samples`, which has a port for each reservoir pipeline. It
+    accepts the job once it has finished with the window and the previous result has gone. It then
+    offers the bytes of the `result`, and may begin the next job. A job that is `afresh` starts a
+    ring from zeros.
+
+    A core with a `frozen_descriptor` holds that model for good, and is never loaded.
     """
 
-    descriptor: data.View
-    rewind: Signal
-    load: stream.Interface
-    job: stream.Interface
-    sample: Any
-    more_samples: Any
-    result: stream.Interface
-
     def __init__(self, capacity: Capacity, *, frozen_descriptor: bytes | None = None) -> None:
-        """A core with a `frozen_descriptor` is that model for good, and is never loaded."""
         self.capacity, self.frozen_descriptor = capacity, frozen_descriptor
-        more = {"more_samples": Out(SAMPLE_PORT).array(capacity.pipelines - 1)}
-        super().__init__(dict(CORE_PORTS.members) | more)
+        ports = {
+            "descriptor": In(struct(DESCRIPTOR)),
+            "rewind": In(1),
+            "load": In(pulses(16)),
+            "job": In(stream.Signature(data.StructLayout({"afresh": 1}))),
+            "samples": Out(SAMPLE_PORT).array(capacity.pipelines),
+            "result": Out(RESULTS),
+        }
+        super().__init__(ports)

@@ -1,13 +1,10 @@
 """A model of the SPI flash that a board boots from, as far as reading it goes."""
 
-from typing import Any
-
 from amaranth import Cat, Module, Mux, Signal
-from amaranth.lib.wiring import In, Out
+from amaranth.lib.wiring import Component, In, Out
 
-from cellfab.hdl.component import Component
+from cellfab.hdl.lib.logic import delayed
 from cellfab.hdl.link.flash import FLASH_PINS, READ, WAKE
-from cellfab.hdl.logic import delayed
 
 _WAKE_CLOCKS = 144
 """3 us at 48 MHz, during which the chip still ignores commands."""
@@ -19,11 +16,11 @@ class FlashChip(Component):
     It watches the pins with the design's clock. `content` must be the byte at `address`.
     """
 
-    pins: Any = In(FLASH_PINS)
-    address: Any = Out(24)
-    content: Any = In(8)
+    pins: In(FLASH_PINS)
+    address: Out(24)
+    content: In(8)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         pins = self.pins
         clock_before = delayed(m, pins.clock)

@@ -1,40 +1,41 @@
-"""The design as every simulator takes it: the top level, wired to a flash chip."""
-
-from typing import Any
+"""The design that every simulator runs: the top level, wired to a model of the flash chip."""
 
 import numpy as np
 from amaranth import Cat, Module
 from amaranth.lib import wiring
-from amaranth.lib.wiring import In, Out
+from amaranth.lib.wiring import Component, In, Out
 
 from cellfab.capacity import Capacity
-from cellfab.hdl.component import Component
 from cellfab.hdl.core import LoadableCore
 from cellfab.hdl.top import Top
 from cellfab.sim.flash_chip import FlashChip
 
 
 def core_with_junk(capacity: Capacity) -> LoadableCore:
-    """Silicon starts with junk in its model memory, where a simulator would have zeros."""
+    """Returns a core whose program memory starts with junk, as silicon does, and not zeros."""
     junk = np.random.default_rng(0).integers(2**64, size=capacity.memory_words, dtype=np.uint64)
     return LoadableCore(capacity, power_up_words=junk.tolist())
 
 
 class Harness(Component):
-    """`leds` is ready, error and the winner, from the bottom up. `busy`: the core has a job."""
+    """Gives a simulator the UART's pins, the flash's contents and the LEDs as plain ports.
 
-    rx: Any = In(1, init=1)
-    tx: Any = Out(1, init=1)
-    flash_address: Any = Out(24)
-    flash_byte: Any = In(8, init=255)
-    leds: Any = Out(8)
-    busy: Any = Out(1)
+    `flash_byte` must be the byte at `flash_address`. From bit 0 up, `leds` holds ready, error and
+    the winner. `busy` is up while the core works on a sample.
+    """
+
+    rx: In(1, init=1)
+    tx: Out(1, init=1)
+    flash_address: Out(24)
+    flash_byte: In(8, init=255)
+    leds: Out(8)
+    busy: Out(1)
 
     def __init__(self, top: Top) -> None:
         self._top = top
         super().__init__()
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.top = top = self._top
         m.submodules.chip = chip = FlashChip()
@@ -45,6 +46,6 @@ class Harness(Component):
             self.flash_address.eq(chip.address),
             chip.content.eq(self.flash_byte),
             self.leds.eq(Cat(top.ready, top.error, top.winner)),
-            self.busy.eq(top.core.job.valid),
+            self.busy.eq(top.busy),
         ]
         return m

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cellfab.bitfields import to_words
+from cellfab.bitfields import countdown, to_words
 from cellfab.capacity import LANES
-from cellfab.program.words import INSTRUCTION, OFFSET, Op, countdown
+from cellfab.program.words import INSTRUCTION, OFFSET, Op
 
 _INSTRUCTION_CLOCKS = 10
 LANE_GAP_CLOCKS = 3

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cellfab import capacity as limits
-from cellfab.bitfields import join, to_words
+from cellfab.bitfields import countdown, join, to_words
 from cellfab.capacity import GROUP_HEADER_WORDS, LANES, Capacity
 from cellfab.model import Group, Linear, Reservoir
 from cellfab.model.reservoir import LEVEL_BITS
@@ -16,7 +16,7 @@ from cellfab.program.assembler import (
     class_fields,
     require_fit,
 )
-from cellfab.program.words import DISTANCE_BITS, GROUP_SETTINGS, GROUP_START, Op, countdown
+from cellfab.program.words import DISTANCE_BITS, GROUP_SETTINGS, GROUP_START, Op
 from cellfab.wire import WireFormat
 
 _DRAIN_CLOCKS = 50
@@ -117,8 +117,8 @@ def _settings(group: Group, wire: WireFormat, stages: int) -> tuple[np.ndarray, 
         "lag": group.lag * stride,
         "length": countdown(group.length),
         "width": countdown(group.width),
-        "window_width": countdown(width),
-        "window_height": countdown(height),
+        "region_width": countdown(width),
+        "region_height": countdown(height),
         "address": row_address + first_cell * stride,
         "first_lap": countdown(group.length - first_cell),
         "lines": countdown(group.length // group.width),

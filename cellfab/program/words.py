@@ -38,11 +38,6 @@ class Op(IntEnum):
     `target`."""
 
 
-def countdown(count: int) -> int:
-    """What a counter is loaded with so that its sign bit marks the last of `count` steps."""
-    return count - 2
-
-
 INSTRUCTION = {
     "op": 3,
     "words": ADDRESS_BITS + 1,  # countdown, but for LOOP
@@ -76,8 +71,8 @@ GROUP_SETTINGS = (
         "stride": SAMPLE_ADDRESS_BITS,
         "length": LENGTH_BITS,
         "width": LENGTH_BITS,
-        "window_width": LENGTH_BITS,
-        "window_height": 5,
+        "region_width": LENGTH_BITS,
+        "region_height": 5,
     },
 )
 """Held in registers while a group runs. Sizes are countdowns, the first tap lies highest, and

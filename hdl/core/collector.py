@@ -1,54 +1,53 @@
 """Takes pooled features to the lanes."""
 
-from typing import Any
-
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import stream
-from amaranth.lib.wiring import In, Out
+from amaranth.lib.wiring import Component, In, Out
 
 from cellfab.capacity import LANES
-from cellfab.hdl.component import Component
+from cellfab.hdl.core.lanes import ADD_LATENCY
 from cellfab.hdl.core.pool import POOLED
-from cellfab.hdl.core.sequencer import WORD_LATENCY
-from cellfab.hdl.logic import delayed, pulses, register
+from cellfab.hdl.core.sequencer import SEEK_LATENCY
+from cellfab.hdl.lib.logic import delayed, pulses, register
 from cellfab.program.words import ADDRESS_BITS
 
 _DRAIN_AFTER = 64
-"""Features; two more windows' worth can follow, and 128 nibbles still fit a lane."""
-_SETTLE_CLOCKS = 3
-"""With the clocks that a drain takes to start, long enough for the last weights to be added."""
+"""Features between drains. Two more regions' features can follow, and a lane holds 128 weights."""
+_SETTLE_CLOCKS = SEEK_LATENCY + ADD_LATENCY - 1
+"""Lets the last weights reach the lanes. Scores reads its first lane a clock after `drain`."""
 
 
 class Collector(Component):
-    """Looks up the weights of each feature that is 1, one a clock; or, if `counting`, counts them.
+    """Takes a group's features from `i`, from a pulse on `begin` until it pulses `finished`.
 
-    It works from `begin` to the last drain of a group, and then pulses `finished`. When the lanes
-    must be emptied, it pulses `drain` and waits for `drained`.
+    If `counting`, each input is on `votes` in the same clock. Otherwise each bit that is 1 takes a
+    clock: the address of its weights goes out on `seek`, the first of them three clocks after the
+    input, and `weights_arrive` marks the word that the sequencer returns.
+
+    Whenever the lanes must be emptied, it stalls `i`, pulses `drain` and waits for `drained`.
     """
 
-    begin: Any = In(1)
-    counting: Any = In(1)
-    i: Any = In(stream.Signature(POOLED))
-    seek: Any = Out(pulses(ADDRESS_BITS))
-    weights_arrive: Any = Out(1)
-    votes: Any = Out(pulses(LANES))
-    drain: Any = Out(1)
-    drained: Any = In(1)
-    finished: Any = Out(1)
+    begin: In(1)
+    counting: In(1)
+    i: In(stream.Signature(POOLED))
+    seek: Out(pulses(ADDRESS_BITS))
+    weights_arrive: Out(1)
+    votes: Out(LANES)
+    drain: Out(1)
+    drained: In(1)
+    finished: Out(1)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         pooled = self.i.payload
         pending, weights, last = register(LANES), register(ADDRESS_BITS), register()
-        working, paused, draining = Signal(), Signal(init=1), Signal()
+        idle, paused = Signal(init=1), Signal(init=1)
         n_added = Signal(range(_DRAIN_AFTER + 1))
-        idle = Signal(init=1)
         offered = self.i.valid & ~paused
 
         m.d.comb += [
             self.i.ready.eq(idle & ~paused),
-            self.votes.valid.eq(offered & self.counting),
-            self.votes.payload.eq(pooled.bits),
+            self.votes.eq(Mux(offered & self.counting, pooled.bits, 0)),
         ]
         with m.If(idle):
             m.d.sync += [pending.eq(pooled.bits), weights.eq(pooled.weights)]
@@ -62,28 +61,39 @@ class Collector(Component):
         m.d.comb += [
             self.seek.payload.eq(delayed(m, (weights + delayed(m, lane))[:ADDRESS_BITS])),
             self.seek.valid.eq(delayed(m, found)),
-            self.weights_arrive.eq(delayed(m, self.seek.valid, WORD_LATENCY + 1)),
+            self.weights_arrive.eq(delayed(m, self.seek.valid, SEEK_LATENCY)),
         ]
 
-        # Only `paused` has to follow the input at once; the rest can be a clock late.
-        resumes, was_idle = Signal(), delayed(m, idle & paused)
+        # `paused` has to follow the input at once, so it is a flag; the states can lag a clock.
+        settled, drains = delayed(m, idle & paused) & paused, Signal()
         with m.If(~paused):
             m.d.sync += last.eq(self.i.valid & idle & pooled.last)
-        stopping = self.i.valid & pooled.drain & idle
         m.d.sync += [
-            resumes.eq(self.begin | draining & self.drained & ~last),
-            paused.eq(~resumes & (paused | stopping | n_added[-1])),
-            n_added.eq(Mux(resumes, 0, n_added + found)),
-            working.eq(self.begin | working & ~self.finished),
-            draining.eq(working & paused & was_idle & ~resumes),
-            self.finished.eq(draining & self.drained & last),
+            paused.eq(paused | self.i.valid & pooled.drain & idle | n_added[-1]),
+            n_added.eq(n_added + found),
+            self.finished.eq(0),
         ]
-        m.d.comb += self.drain.eq(delayed(m, draining & ~delayed(m, draining), _SETTLE_CLOCKS))
+        with m.FSM():
+            with m.State("idle"), m.If(self.begin):
+                m.next = "resume"
+            with m.State("resume"):
+                m.d.sync += [paused.eq(0), n_added.eq(0)]
+                m.next = "add"
+            with m.State("add"), m.If(settled):
+                m.d.comb += drains.eq(1)
+                m.next = "drain"
+            with m.State("drain"), m.If(self.drained):
+                m.d.sync += self.finished.eq(last)
+                with m.If(last):
+                    m.next = "idle"
+                with m.Else():
+                    m.next = "resume"
+        m.d.comb += self.drain.eq(delayed(m, drains, _SETTLE_CLOCKS))
         return m
 
 
 def _several(bits: Value) -> Value:
-    """Whether more than one bit is set, as a shallow tree."""
+    """Returns whether more than one bit is set, as a shallow tree."""
     if len(bits) == 1:
         return Const(0)
     low, high = bits[: len(bits) // 2], bits[len(bits) // 2 :]

@@ -1,35 +1,50 @@
-"""From the sample to bits: thresholds for a network, and filtered planes for a reservoir."""
-
-from typing import Any
+"""Reads values from the window, and turns a reservoir group's values into bit planes."""
 
 from amaranth import Cat, Module, Mux, signed
 from amaranth.lib import data
-from amaranth.lib.wiring import In, Out
+from amaranth.lib.wiring import Component, In, Out
 
-from cellfab.hdl.component import Component
 from cellfab.hdl.core.settings import SETTINGS, START
-from cellfab.hdl.logic import Countdown, delayed, pulses, register, select
+from cellfab.hdl.lib.logic import (
+    MULTIPLY_LATENCY,
+    Countdown,
+    delayed,
+    multiplied,
+    pulses,
+    register,
+    select,
+    split,
+)
 from cellfab.hdl.ports import SAMPLE_LATENCY, SAMPLE_PORT
-from cellfab.model.reservoir import LEVEL_BITS, MAX_TAPS, N_PLANES
+from cellfab.model.reservoir import LEVEL_BITS, N_PLANES
 from cellfab.program.words import SAMPLE_ADDRESS_BITS
 
 VALUE_LATENCY = SAMPLE_LATENCY + 1
+_PRODUCT_CLOCKS = 1 + VALUE_LATENCY + MULTIPLY_LATENCY
+"""From a tap's turn to its product: make the address, read the value and multiply."""
+_LEVEL_CLOCKS = 2
+"""From a level's last product to its planes: accumulate, then compare."""
+ENCODER_LATENCY = _PRODUCT_CLOCKS + _LEVEL_CLOCKS
+
 VALUE_REQUEST = data.StructLayout({"address": SAMPLE_ADDRESS_BITS, "is_bit": 1})
 
 
-def cells(width: int) -> data.StructLayout:
-    """One position of a row, for each channel. Past the end of a row with zero edges, all are 0."""
+def position(width: int) -> data.StructLayout:
+    """Returns the layout of one position of a row, with a bit for each of `width` channels.
+
+    Past the end of a row with zero edges, `past_end` is up and all the bits are 0.
+    """
     return data.StructLayout({"bits": width, "past_end": 1})
 
 
 class ValueReader(Component):
     """Gives an int16 of the sample, or one of its bits, VALUE_LATENCY clocks after a request."""
 
-    request: Any = In(VALUE_REQUEST)
-    sample: Any = Out(SAMPLE_PORT)
-    value: Any = Out(signed(16))
+    request: In(VALUE_REQUEST)
+    sample: Out(SAMPLE_PORT)
+    value: Out(signed(16))
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         place = delayed(m, self.request.address[:4], SAMPLE_LATENCY)
         is_bit = delayed(m, self.request.is_bit, SAMPLE_LATENCY)
@@ -42,43 +57,48 @@ class ValueReader(Component):
 
 
 class PlaneEncoder(Component):
-    """Walks round a group's row, a tap for each clock of `run`, and gives each level's planes."""
+    """Filters a group's row of values, and compares each level with the group's thresholds.
 
-    settings: Any = In(SETTINGS)
-    start: Any = In(pulses(START))
-    run: Any = In(1)
-    request: Any = Out(VALUE_REQUEST)
-    value: Any = In(signed(16))
-    o: Any = Out(pulses(cells(N_PLANES)))
+    After `start` it takes one tap in each clock that `run` is up, and `value` must answer `request`
+    as a ValueReader does. A position's planes are on `o` ENCODER_LATENCY clocks after its last tap.
+    It never stops by itself: it goes round a ring again, and pads any other row with zeros.
+    """
 
-    def elaborate(self, platform: Any) -> Module:
+    settings: In(SETTINGS)
+    start: In(pulses(START))
+    run: In(1)
+    request: Out(VALUE_REQUEST)
+    value: In(signed(16))
+    o: Out(pulses(position(N_PLANES)))
+
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         settings, start = self.settings, self.start.payload
         taps, lap = Countdown(len(settings.n_taps)), Countdown(len(settings.length))
-        position, offset = register(SAMPLE_ADDRESS_BITS), register(SAMPLE_ADDRESS_BITS)
+        address, offset = register(SAMPLE_ADDRESS_BITS), register(SAMPLE_ADDRESS_BITS)
         past_end = register()
         with m.If(self.start.valid):
             m.d.sync += [taps.load(settings.n_taps), lap.load(start.first_lap), past_end.eq(0)]
-            m.d.sync += [position.eq(start.address), offset.eq(0)]
+            m.d.sync += [address.eq(start.address), offset.eq(0)]
         with m.Elif(self.run):
             m.d.sync += taps.step(then=settings.n_taps)
             m.d.sync += offset.eq(Mux(taps.last, 0, offset + settings.lag))
             with m.If(taps.last):
                 m.d.sync += lap.step(then=settings.length)
-                m.d.sync += position.eq(
-                    Mux(lap.last, settings.row_address, position + settings.stride)
+                m.d.sync += address.eq(
+                    Mux(lap.last, settings.row_address, address + settings.stride)
                 )
                 m.d.sync += past_end.eq(past_end | lap.last & ~settings.ring)
         m.d.comb += [
-            self.request.address.eq(delayed(m, (position + offset)[:SAMPLE_ADDRESS_BITS])),
+            self.request.address.eq(delayed(m, (address + offset)[:SAMPLE_ADDRESS_BITS])),
             self.request.is_bit.eq(settings.is_bit),
         ]
 
         # The countdown runs to -1, so it is one less than the place of its tap.
         place = delayed(m, (delayed(m, taps.value[:4]) + 1)[:4], VALUE_LATENCY - 1)
-        tap = delayed(m, select(place, [settings.taps.word_select(k, 4) for k in range(MAX_TAPS)]))
-        product = delayed(m, delayed(m, tap.as_signed()) * delayed(m, self.value))
-        adds, completes, outside = delayed(m, Cat(self.run, taps.last, past_end), VALUE_LATENCY + 3)
+        tap = delayed(m, select(place, split(settings.taps, 4)))
+        product = multiplied(m, tap.as_signed(), self.value)
+        adds, completes, outside = delayed(m, Cat(self.run, taps.last, past_end), _PRODUCT_CLOCKS)
 
         level, is_whole = register(signed(LEVEL_BITS)), register()
         with m.If(self.start.valid):
@@ -89,12 +109,10 @@ class PlaneEncoder(Component):
             m.d.sync += level.eq(Mux(is_whole, 0, level) + product)
 
         inverted = Cat(settings.thresholds_low, settings.thresholds_high)
-        above = [
-            ~(level + inverted.word_select(k, LEVEL_BITS).as_signed())[-1] for k in range(N_PLANES)
-        ]
+        above = [~(level + each.as_signed())[-1] for each in split(inverted, LEVEL_BITS)]
         outside = delayed(m, outside)
         m.d.comb += [
-            self.o.valid.eq(delayed(m, adds & completes, 2)),
+            self.o.valid.eq(delayed(m, adds & completes, _LEVEL_CLOCKS)),
             self.o.payload.bits.eq(delayed(m, Mux(outside, 0, Cat(above)))),
             self.o.payload.past_end.eq(delayed(m, outside)),
         ]

@@ -1,38 +1,39 @@
-"""Sixteen small counters, through which every feature of either engine passes."""
+"""The sixteen small counters that add up every feature, of a network or a reservoir."""
 
-from typing import Any
-
-from amaranth import Cat, Module, Mux, Signal, signed
-from amaranth.lib.wiring import In, Out
+from amaranth import Cat, Module, Mux, signed
+from amaranth.lib.wiring import Component, In, Out
 
 from cellfab.capacity import LANES, MAX_COUNT
-from cellfab.hdl.component import Component
-from cellfab.hdl.logic import delayed, pulses, register, select
+from cellfab.hdl.lib.logic import delayed, pulses, register, select
 
 LANE_BITS = MAX_COUNT.bit_length()
+ADD_LATENCY = 2
+"""Clocks from a vote or a weight until a lane holds it: one to pick the addend and one to add."""
 LANE_LATENCY = 2
+"""Clocks from `index` to `value`: one for each of two four-way multiplexers."""
 
 
 class Lanes(Component):
-    """Each lane adds its bit of `votes` or its nibble of `weights`, which shows two clocks later.
+    """Adds to each lane its bit of `votes` or its 4-bit field of `weights`, in ADD_LATENCY clocks.
 
-    `value` is the lane at `index`, LANE_LATENCY clocks later.
+    `value` is the lane at `index`, LANE_LATENCY clocks later. `is_signed` makes the weights and
+    the lanes two's complement. `clear` sets all lanes to 0 in the next clock.
     """
 
-    votes: Any = In(LANES)
-    weights: Any = In(pulses(4 * LANES))
-    is_signed: Any = In(1)
-    clear: Any = In(1)
-    index: Any = In(range(LANES))
-    value: Any = Out(signed(LANE_BITS + 1))
+    votes: In(LANES)
+    weights: In(pulses(4 * LANES))
+    is_signed: In(1)
+    clear: In(1)
+    index: In(range(LANES))
+    value: Out(signed(LANE_BITS + 1))
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         lanes = []
         for k in range(LANES):
             nibble = Mux(self.weights.valid, self.weights.payload.word_select(k, 4), 0)
             addend = delayed(m, Cat(nibble | self.votes[k], nibble[3] & self.is_signed))
-            lane: Signal = register(LANE_BITS)
+            lane = register(LANE_BITS)
             m.d.sync += lane.eq(Mux(self.clear, 0, lane + addend.as_signed()))
             lanes.append(lane)
         fours = [delayed(m, select(self.index[:2], lanes[k : k + 4])) for k in range(0, LANES, 4)]

@@ -1,56 +1,56 @@
-"""The CORPSE engine: one input or one cell a clock."""
-
-from typing import Any
+"""Evaluates a CORPSE network, or a ring, at one input or one cell a clock."""
 
 from amaranth import Cat, Module, Mux, signed
-from amaranth.lib.wiring import In, Out
+from amaranth.lib.wiring import Component, In, Out
 
 from cellfab.capacity import LANES
-from cellfab.hdl.component import Component
 from cellfab.hdl.core.encoder import VALUE_LATENCY
-from cellfab.hdl.logic import (
+from cellfab.hdl.lib.logic import (
+    RAM_LATENCY,
     above,
     apply_rule,
     block_ram,
     delayed,
     fields,
-    pulses,
     register,
     struct,
 )
 from cellfab.program.words import CELL, INPUT, INSTRUCTION, NODE_BITS
 
-_CELL_LATENCY = 3
-"""Clocks from a cell's word to its value; it is in the node RAM one clock later."""
+CELL_LATENCY = RAM_LATENCY + 2
+"""Clocks from a cell's word to its value: to read its sources, forward them and apply its rule."""
 
 
-class NetworkEngine(Component):
-    """Evaluates `word` when it `is_input` or `is_cell`, and gives the pattern of a cell that fires.
+class NetworkUnit(Component):
+    """Makes a node of each `word` that `is_input`, and evaluates each that `is_cell`.
 
-    The words of one instruction come on consecutive clocks, after a pulse on `begin`.
+    The words of one instruction come on consecutive clocks, after a pulse on `begin`. An input's
+    `value` must follow its word by VALUE_LATENCY clocks. If a cell is 1, its pattern is on `votes`
+    CELL_LATENCY clocks after its word, and if it is also `counted`, `fired` pulses a clock later.
+    A cell may read any earlier node, even the one just before it.
     """
 
-    begin: Any = In(1)
-    instruction: Any = In(struct(INSTRUCTION))
-    afresh: Any = In(1)
-    word: Any = In(64)
-    is_input: Any = In(1)
-    is_cell: Any = In(1)
-    value: Any = In(signed(16))
-    votes: Any = Out(pulses(LANES))
-    counts: Any = Out(1)
+    begin: In(1)
+    instruction: In(struct(INSTRUCTION))
+    afresh: In(1)
+    word: In(64)
+    is_input: In(1)
+    is_cell: In(1)
+    value: In(signed(16))
+    votes: Out(LANES)
+    fired: Out(1)
 
     def __init__(self, *, nodes: int) -> None:
         self._nodes = nodes
         super().__init__()
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         cell = fields(CELL, self.word)
         nodes = block_ram(m, "nodes", 1, self._nodes)
-        # `stores[k]`: the cell that is k clocks past its word will be kept as a node.
+        # `stores[k]` says that the cell whose word came k clocks ago will be kept as a node.
         stores = [self.is_cell & self.instruction.store]
-        for _ in range(_CELL_LATENCY + 1):
+        for _ in range(CELL_LATENCY + 1):
             stores.append(delayed(m, stores[-1]))
         node = register()
         node_before = delayed(m, node)
@@ -66,18 +66,18 @@ class NetworkEngine(Component):
             one, two, three = ((age == k) & stores[k + 1] for k in (1, 2, 3))
             early = Mux(zeroed, 0, Mux(two, node, Mux(three, node_before, port.data)))
             pins.append(Mux(delayed(m, one), node, delayed(m, early)))
-        fires = apply_rule(delayed(m, cell.rule, _CELL_LATENCY - 1), *pins)
+        fires = apply_rule(delayed(m, cell.rule, CELL_LATENCY - 1), *pins)
 
         # An input's threshold lies where a cell's pattern does, and shares its delay line.
         assert struct(INPUT)["threshold"] == struct(CELL)["pattern"]
-        assert VALUE_LATENCY == _CELL_LATENCY
-        pattern = delayed(m, cell.pattern, _CELL_LATENCY)
+        assert VALUE_LATENCY == CELL_LATENCY
+        pattern = delayed(m, cell.pattern, CELL_LATENCY)
         exceeds = delayed(m, above(self.value, pattern.as_signed()))
         encoded = delayed(m, self.is_input, VALUE_LATENCY + 1)
         m.d.sync += node.eq(fires)
 
         write = nodes.write_port()
-        writes = delayed(m, stores[_CELL_LATENCY - 1] | delayed(m, self.is_input, VALUE_LATENCY))
+        writes = delayed(m, stores[CELL_LATENCY - 1] | delayed(m, self.is_input, VALUE_LATENCY))
         m.d.comb += [
             write.addr.eq(writing),
             write.data.eq(Mux(encoded, exceeds, node)),
@@ -89,7 +89,7 @@ class NetworkEngine(Component):
             with m.Elif(moves):
                 m.d.sync += pointer.eq(pointer + 1)
 
-        is_cell, counted = delayed(m, Cat(self.is_cell, cell.counted), _CELL_LATENCY)
-        m.d.comb += [self.votes.valid.eq(is_cell & node), self.votes.payload.eq(pattern)]
-        m.d.sync += self.counts.eq(is_cell & counted & node)
+        is_cell, counted = delayed(m, Cat(self.is_cell, cell.counted), CELL_LATENCY)
+        m.d.comb += self.votes.eq(Mux(is_cell & node, pattern, 0))
+        m.d.sync += self.fired.eq(is_cell & counted & node)
         return m

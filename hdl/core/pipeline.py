@@ -1,54 +1,51 @@
 """A reservoir pipeline: encoder, a stage for each generation, pool and queue."""
 
-from typing import Any
-
 from amaranth import Cat, Module, signed
-from amaranth.lib import stream, wiring
-from amaranth.lib.wiring import In, Out
+from amaranth.lib import stream
+from amaranth.lib.wiring import Component, In, Out, connect, flipped
 
 from cellfab.capacity import LANES
-from cellfab.hdl.component import Component
 from cellfab.hdl.core.encoder import VALUE_REQUEST, PlaneEncoder
 from cellfab.hdl.core.pool import POOLED, Pool
 from cellfab.hdl.core.sequencer import WORD_LATENCY
 from cellfab.hdl.core.settings import GroupSettings
 from cellfab.hdl.core.stage import Stage
-from cellfab.hdl.fifo import Fifo
-from cellfab.hdl.logic import delayed, struct
+from cellfab.hdl.lib.fifo import Fifo
+from cellfab.hdl.lib.logic import delayed, struct
 from cellfab.model.reservoir import N_PLANES
-from cellfab.program.words import DISTANCE_BITS, INSTRUCTION, MAX_STAGES
+from cellfab.program.words import DISTANCE_BITS, INSTRUCTION
 
 
 class Pipeline(Component):
-    """Runs the group whose LAUNCH `begin` announces, and queues its pooled features.
+    """Runs the group whose LAUNCH `begin` announces, and queues its pooled features on `o`.
 
-    Nothing between encoder and pool can stall: the encoder pauses when the queue is half full.
+    A position reaches the queue ENCODER_LATENCY + `stages` * STAGE_LATENCY + POOL_LATENCY clocks
+    after the last tap that it depends on. Nothing on that path can stall, so the encoder pauses
+    while the queue is half full. `value` must answer `request` as a ValueReader does.
     """
 
-    begin: Any = In(1)
-    instruction: Any = In(struct(INSTRUCTION))
-    word: Any = In(64)
-    request: Any = Out(VALUE_REQUEST)
-    value: Any = In(signed(16))
-    o: Any = Out(stream.Signature(POOLED))
+    begin: In(1)
+    instruction: In(struct(INSTRUCTION))
+    word: In(64)
+    request: Out(VALUE_REQUEST)
+    value: In(signed(16))
+    o: Out(stream.Signature(POOLED))
 
     def __init__(self, *, stages: int, queue_depth: int) -> None:
-        if stages not in range(1, MAX_STAGES + 1):
-            raise ValueError(f"stages must be in 1..{MAX_STAGES}, got {stages!r}")
         self._stages, self._queue_depth = stages, queue_depth
         super().__init__()
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.registers = registers = GroupSettings()
         m.submodules.encoder = encoder = PlaneEncoder()
         m.submodules.pool = pool = Pool()
         m.submodules.queue = queue = Fifo(POOLED, depth=self._queue_depth)
         settings, start = registers.settings, registers.start
-        wiring.connect(m, start, encoder.start)
-        wiring.connect(m, start, pool.start)
-        wiring.connect(m, pool.o, queue.i)
-        wiring.connect(m, queue.o, wiring.flipped(self.o))
+        connect(m, start, encoder.start)
+        connect(m, start, pool.start)
+        connect(m, pool.o, queue.i)
+        connect(m, queue.o, flipped(self.o))
         m.d.comb += [
             registers.first.eq(delayed(m, self.begin, WORD_LATENCY)),
             registers.word.eq(self.word),
@@ -64,7 +61,7 @@ class Pipeline(Component):
         row = Cat(planes.bits.replicate(LANES // N_PLANES), planes.past_end)
         ones, twos = settings.steps[:LANES], settings.steps[LANES:]
         for index in range(self._stages):
-            m.submodules[f"stage{index}"] = stage = Stage(lanes=LANES)
+            m.submodules[f"stage{index}"] = stage = Stage()
             distance = start.payload.minus_distances.word_select(index, DISTANCE_BITS)
             m.d.comb += [
                 stage.start.valid.eq(start.valid),

@@ -1,34 +1,47 @@
 """Sends a result, and finds the winner while the scores go by."""
 
-from typing import Any
-
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import stream
-from amaranth.lib.wiring import In, Out
+from amaranth.lib.wiring import Component, In, Out
 
-from cellfab.hdl.component import Component
 from cellfab.hdl.core.scores import SCORE_PORT
-from cellfab.hdl.logic import above, delayed, register, select, struct
-from cellfab.hdl.ports import FRAME_BYTE
+from cellfab.hdl.lib.logic import (
+    MULTIPLY_LATENCY,
+    RAM_LATENCY,
+    above,
+    delayed,
+    multiplied,
+    register,
+    select,
+    split,
+    struct,
+)
+from cellfab.hdl.ports import RESULTS
 from cellfab.program.words import ADDRESS_BITS, CLASS_BITS
 from cellfab.protocol import DESCRIPTOR
 
-_COMPARE_CLOCKS = 7
+_WIDE_ABOVE_LATENCY = 2
+_COMPARE_CLOCKS = RAM_LATENCY + 1 + MULTIPLY_LATENCY + _WIDE_ABOVE_LATENCY
+"""From a class's index to whether it leads: read its score, add `fired`, multiply and compare."""
 
 
 class Reporter(Component):
-    """For each count of fired outputs on `i`, sends it, the scores and the winner on `o`.
+    """For each count of fired outputs on `i`, sends that count, the scores and the winner on `o`.
 
-    A Jaccard score holds the hits below the pattern's weight. `hits / (fired + weight)` orders
-    classes as the ratio does, and two of those are compared by cross-multiplication.
+    The first byte is offered two clocks after the count is accepted. A byte takes at least three
+    clocks, and each class waits _COMPARE_CLOCKS for its comparison with the leader.
+
+    A Jaccard score has the hits in its low half and the pattern's weight in its high half. Classes
+    are ranked by `hits / (fired + weight)`, which orders them as the Jaccard ratio does, and two
+    such fractions are compared by cross-multiplication.
     """
 
-    descriptor: Any = In(struct(DESCRIPTOR))
-    i: Any = In(stream.Signature(ADDRESS_BITS))
-    scores: Any = Out(SCORE_PORT)
-    o: Any = Out(stream.Signature(FRAME_BYTE))
+    descriptor: In(struct(DESCRIPTOR))
+    i: In(stream.Signature(ADDRESS_BITS))
+    scores: Out(SCORE_PORT)
+    o: Out(RESULTS)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         fired, index, winner = register(ADDRESS_BITS), register(CLASS_BITS), register(CLASS_BITS)
         byte, score = register(2), self.scores.score
@@ -36,64 +49,62 @@ class Reporter(Component):
         is_last_class = delayed(m, index == self.descriptor.last_class[:CLASS_BITS])
         is_last_byte = delayed(m, byte == self.descriptor.last_score_byte)
 
-        in_fired, in_score, in_winner, compare = Signal(), Signal(), Signal(), Signal()
+        compare, leads = Signal(), Signal()
         compared = delayed(m, compare, _COMPARE_CLOCKS)
-        leads = Signal()
+        sent = delayed(m, self.o.valid & self.o.ready)
         m.d.sync += leads.eq(compared & ((index == 0) | self._beats_leader(m, fired, leads)))
+        m.d.sync += compare.eq(0)
         with m.If(leads):
             m.d.sync += winner.eq(index)
-
-        fired_byte = Mux(byte[0], fired[8:], fired[:8])
-        score_byte = select(byte, [score.word_select(k, 8) for k in range(4)])
-        outgoing = Mux(in_score, score_byte, Mux(in_fired, fired_byte, winner))
-        m.d.comb += [
-            self.o.payload.byte.eq(delayed(m, outgoing)),
-            self.o.payload.last.eq(in_winner),
-        ]
-        sent = delayed(m, self.o.valid & self.o.ready)
-        with m.If(self.o.valid):
-            m.d.sync += self.o.valid.eq(~self.o.ready)
-        with m.Else():
-            m.d.sync += self.o.valid.eq((in_fired | in_score | in_winner) & ~sent)
-
-        busy = Signal()
-        m.d.comb += self.i.ready.eq(~busy)
-        m.d.sync += compare.eq(0)
-        with m.If(~busy):
-            m.d.sync += [fired.eq(self.i.payload), index.eq(0), byte.eq(0)]
-            m.d.sync += [busy.eq(self.i.valid), in_fired.eq(self.i.valid)]
-        with m.If(compared):
-            m.d.sync += in_score.eq(1)
         with m.If(sent):
             m.d.sync += byte.eq(byte + 1)
-            with m.If(in_fired & byte[0]):
-                m.d.sync += [in_fired.eq(0), byte.eq(0), compare.eq(1)]
-            with m.If(in_score & is_last_byte):
-                m.d.sync += [in_score.eq(0), byte.eq(0), index.eq(index + 1)]
-                m.d.sync += [in_winner.eq(is_last_class), compare.eq(~is_last_class)]
-            with m.If(in_winner):
-                m.d.sync += [in_winner.eq(0), busy.eq(0)]
+
+        with m.FSM() as fsm:
+            with m.State("idle"):
+                m.d.comb += self.i.ready.eq(1)
+                m.d.sync += [fired.eq(self.i.payload), index.eq(0), byte.eq(0)]
+                with m.If(self.i.valid):
+                    m.next = "fired"
+            with m.State("fired"), m.If(sent & byte[0]):
+                m.d.sync += compare.eq(1)
+                m.next = "compare"
+            with m.State("compare"):
+                m.d.sync += byte.eq(0)
+                with m.If(compared):
+                    m.next = "score"
+            with m.State("score"), m.If(sent & is_last_byte):
+                m.d.sync += [index.eq(index + 1), compare.eq(~is_last_class)]
+                with m.If(is_last_class):
+                    m.next = "winner"
+                with m.Else():
+                    m.next = "compare"
+            with m.State("winner"), m.If(sent):
+                m.next = "idle"
+
+        in_fired, in_score, in_winner = map(fsm.ongoing, ("fired", "score", "winner"))
+        fired_byte, score_byte = select(byte[0], split(fired, 8)), select(byte, split(score, 8))
+        outgoing = Mux(in_score, score_byte, Mux(in_fired, fired_byte, winner))
+        m.d.comb += self.o.payload.eq(Cat(delayed(m, outgoing), in_winner))
+        has_byte = (in_fired | in_score | in_winner) & ~sent
+        m.d.sync += self.o.valid.eq(Mux(self.o.valid, ~self.o.ready, has_byte))
         return m
 
     def _beats_leader(self, m: Module, fired: Signal, leads: Signal) -> Value:
-        """Whether the score is above the leader's, once it has held for _COMPARE_CLOCKS."""
+        """Returns whether the score beats the leader's, _COMPARE_CLOCKS after `index` changes."""
         jaccard, low = self.descriptor.jaccard, self.scores.score[:16]
         high = delayed(m, (self.scores.score[16:] + Mux(jaccard, fired, 0))[:16])
         leader_low, leader_high = register(16), register(16)
         with m.If(leads):
             m.d.sync += [leader_low.eq(low), leader_high.eq(high)]
 
-        def product(a: Value, b: Value) -> Value:
-            return delayed(m, delayed(m, a) * delayed(m, b))
-
-        ours, theirs = product(low, leader_high), product(leader_low, high)
+        ours, theirs = multiplied(m, low, leader_high), multiplied(m, leader_low, high)
         by_ratio = _wide_above(m, ours[:16], ours[16:30], theirs[:16], theirs[16:30])
         by_score = _wide_above(m, low, high.as_signed(), leader_low, leader_high.as_signed())
         return Mux(jaccard, by_ratio, by_score)
 
 
 def _wide_above(m: Module, low: Value, high: Value, rival_low: Value, rival_high: Value) -> Value:
-    """A wide comparison of steady values, with a register in the middle of its carry chain."""
+    """Compares two steady values, with a register in the middle of the carry chain."""
     low_above = delayed(m, above(low, rival_low))
     ours, theirs = Cat(low_above, high), Cat(0, rival_high)
     if high.shape().signed:

@@ -1,55 +1,61 @@
-"""Holds the program and steps through it."""
+"""The program memory, and the logic that steps through it."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data
 from amaranth.lib.memory import Memory
-from amaranth.lib.wiring import In, Out
+from amaranth.lib.wiring import Component, In, Out
 
-from cellfab.hdl.component import Component
-from cellfab.hdl.logic import Countdown, delayed, fields, pulses, register, struct
+from cellfab.hdl.lib.logic import RAM_LATENCY, Countdown, delayed, fields, pulses, register, struct
 from cellfab.program.words import ADDRESS_BITS, INSTRUCTION, Op
 
-WORD_LATENCY = 2
-_ENGINE_TAIL = 4
-"""Clocks from asking for an instruction's last word until the next may be fetched."""
+WORD_LATENCY = RAM_LATENCY + 1
+"""Clocks from an address to its word, which has a register after the RAM."""
+SEEK_LATENCY = 1 + WORD_LATENCY
+_FETCH_GAP_CLOCKS = 4
+"""Clocks from reading an instruction's last word to the next fetch, in which its cells finish."""
 
 OPS = data.StructLayout({op.name.lower(): 1 for op in Op})
 
 
 class Sequencer(Component):
-    """`word` is the memory at `address`, WORD_LATENCY clocks later.
+    """Stores a program, and runs it from address 0 at each pulse on `start`.
 
-    A pulse on `start` runs the program. Each instruction is held on `instruction` and its bit of
-    `running`, and announced by its bit of `begins`. INPUTS, CELLS and LAUNCH then get their words,
-    marked by their bit of `streams`. SUM and COLLECT move `address`, and pulse `finish`.
+    After a pulse on `rewind`, `load` fills the memory, 16 bits at a time.
+
+    The current instruction is held on `instruction`, with its bit of `running` up, and its bit of
+    `begins` pulses in its first clock. The words of INPUTS, CELLS and LAUNCH appear on `word` on
+    consecutive clocks from WORD_LATENCY clocks after that, marked by their bit of `streams`.
+
+    SUM and COLLECT fetch their own words: `advance` moves to the next and `seek` to any, which is
+    on `word` SEEK_LATENCY clocks later. They last until `summed` and `collected` pulse.
     """
 
-    rewind: Any = In(1)
-    load: Any = In(pulses(16))
-    start: Any = In(1)
-    advance: Any = In(1)
-    seek: Any = In(pulses(ADDRESS_BITS))
-    finish: Any = In(1)
-    address: Any = Out(ADDRESS_BITS)
-    word: Any = Out(64)
-    instruction: Any = Out(struct(INSTRUCTION))
-    running: Any = Out(OPS)
-    begins: Any = Out(OPS)
-    streams: Any = Out(OPS)
+    rewind: In(1)
+    load: In(pulses(16))
+    start: In(1)
+    advance: In(1)
+    seek: In(pulses(ADDRESS_BITS))
+    summed: In(1)
+    collected: In(1)
+    word: Out(64)
+    instruction: Out(struct(INSTRUCTION))
+    running: Out(OPS)
+    begins: Out(OPS)
+    streams: Out(OPS)
 
     def __init__(self, *, memory_words: int, power_up_words: Sequence[int] = ()) -> None:
         self._memory_words, self._power_up_words = memory_words, power_up_words
         super().__init__()
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         address = register(ADDRESS_BITS)
         word, word_stored = self._memory(m, address)
-        m.d.comb += [self.address.eq(address), self.word.eq(word)]
+        m.d.comb += self.word.eq(word)
 
+        # These are flags and not an FSM, because they select the next address in the same clock.
         fetch, jump, streaming = Signal(), Signal(), Signal()
         arriving = fields(INSTRUCTION, word)
         arrives = delayed(m, fetch, WORD_LATENCY)
@@ -71,10 +77,10 @@ class Sequencer(Component):
         with m.If(delayed(m, self.start | lap_ends)):
             m.d.sync += laps.eq(Mux(jump, laps + 1, 0))
 
-        streamed = delayed(m, streaming & words.last, _ENGINE_TAIL - 1)
+        streamed = delayed(m, streaming & words.last, _FETCH_GAP_CLOCKS - 1)
         m.d.sync += [
-            jump.eq(lap_ends & again | self.finish & op.collect),
-            fetch.eq(self.start | streamed | jump | lap_ends & ~again | self.finish & op.sum),
+            jump.eq(lap_ends & again | self.collected),
+            fetch.eq(self.start | streamed | jump | lap_ends & ~again | self.summed & op.sum),
         ]
         with m.If(self.rewind | self.start):
             m.d.sync += address.eq(0)
@@ -87,8 +93,8 @@ class Sequencer(Component):
         return m
 
     def _memory(self, m: Module, address: Signal) -> tuple[Signal, Signal]:
-        """Returns the word that is read, and a pulse as each loaded word is completed."""
-        # One address, and no read during a write, is what an iCE40's single-port RAM allows.
+        """Returns the word at `address`, and a pulse as each loaded word is completed."""
+        # An iCE40's single-port RAM has one address, and cannot be read while it is written.
         m.submodules.program = memory = Memory(
             shape=64, depth=self._memory_words, init=self._power_up_words, attrs={"program": 1}
         )

@@ -1,12 +1,9 @@
 """The registers that set up a reservoir group."""
 
-from typing import Any
-
 from amaranth import Module
-from amaranth.lib.wiring import In, Out
+from amaranth.lib.wiring import Component, In, Out
 
-from cellfab.hdl.component import Component
-from cellfab.hdl.logic import delayed, pulses, register, struct
+from cellfab.hdl.lib.logic import delayed, pulses, register, struct
 from cellfab.program.words import GROUP_SETTINGS, GROUP_START
 
 SETTINGS = struct({name: width for word in GROUP_SETTINGS for name, width in word.items()})
@@ -14,14 +11,18 @@ START = struct(GROUP_START)
 
 
 class GroupSettings(Component):
-    """Keeps a group's words, which follow `first` on consecutive clocks; the last is `start`."""
+    """Captures the words of a LAUNCH, which arrive on consecutive clocks, the first with `first`.
 
-    first: Any = In(1)
-    word: Any = In(64)
-    settings: Any = Out(SETTINGS)
-    start: Any = Out(pulses(START))
+    Each settings word shows on `settings` a clock after it arrives, and stays until the next
+    LAUNCH. The last word is not kept: it passes straight through as `start`.
+    """
 
-    def elaborate(self, platform: Any) -> Module:
+    first: In(1)
+    word: In(64)
+    settings: Out(SETTINGS)
+    start: Out(pulses(START))
+
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         turn = self.first
         for layout in map(struct, GROUP_SETTINGS):

@@ -1,43 +1,43 @@
-"""One generation of the reservoir: a lane is a channel, and a clock is a position in the row."""
+"""One generation of a reservoir group, with a lane for each channel and a position a clock."""
 
-from typing import Any
+from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth.lib.wiring import Component, In, Out
 
-from amaranth import Cat, Const, Module, Mux, Signal
-from amaranth.lib.wiring import In, Out
-
-from cellfab.hdl.component import Component
-from cellfab.hdl.core.encoder import cells
-from cellfab.hdl.logic import apply_rule, block_ram, choose, delayed, pulses, register
+from cellfab.capacity import LANES
+from cellfab.hdl.core.encoder import position
+from cellfab.hdl.lib.logic import (
+    RAM_LATENCY,
+    apply_rule,
+    block_ram,
+    choose,
+    delayed,
+    pulses,
+    register,
+)
 from cellfab.program.words import DISTANCE_BITS
+
+STAGE_LATENCY = RAM_LATENCY + 1
 
 
 class Stage(Component):
-    """Applies each lane's rule at distance d, or copies the lanes that are not `active`.
+    """Applies each lane's rule with neighbours at distance d, and copies the lanes not `active`.
 
-    `start` carries -d. An incoming cell is the right neighbour; centre and left come from two
-    copies of a delay line, so a distance is only an address. The output starts d cells after the
-    input, or 2d on a ring, whose input leads in with the end of the row.
+    `start` begins a row and carries -d. Each input is the right neighbour of the cell that comes
+    out STAGE_LATENCY clocks later. The centre and the left neighbour are read from a delay line,
+    so a distance is only an address. The first d inputs give no output. On a `ring` the first 2d
+    give none, so the input must lead in with the end of the row.
     """
 
-    start: Any = In(pulses(DISTANCE_BITS))
-    ring: Any = In(1)
-    rules: Any
-    active: Any
-    i: Any
-    o: Any
+    start: In(pulses(DISTANCE_BITS))
+    ring: In(1)
+    rules: In(8 * LANES)
+    active: In(LANES)
+    i: In(pulses(position(LANES)))
+    o: Out(pulses(position(LANES)))
 
-    def __init__(self, *, lanes: int) -> None:
-        self._lanes = lanes
-        super().__init__(
-            rules=In(8 * lanes),
-            active=In(lanes),
-            i=In(pulses(cells(lanes))),
-            o=Out(pulses(cells(lanes))),
-        )
-
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
-        line = block_ram(m, "line", self._lanes, 2 ** (DISTANCE_BITS + 1))
+        line = block_ram(m, "line", LANES, 2 ** (DISTANCE_BITS + 1))
         write, centre, left = line.write_port(), line.read_port(), line.read_port()
         newest = register(DISTANCE_BITS + 1)
         with m.If(self.start.valid):
@@ -61,15 +61,16 @@ class Stage(Component):
         past_end = delayed(m, centre_past_end)
         stepped = apply_rule(self.rules, Mux(left_inside, left.data, 0), centre.data, right)
         bits = choose(self.active, stepped, centre.data)
+        gives = self.i.valid & Mux(self.ring, has_left, has_centre)
         m.d.comb += [
-            self.o.valid.eq(delayed(m, self.i.valid & Mux(self.ring, has_left, has_centre), 2)),
+            self.o.valid.eq(delayed(m, gives, STAGE_LATENCY)),
             self.o.payload.bits.eq(delayed(m, Mux(past_end, 0, bits))),
             self.o.payload.past_end.eq(delayed(m, past_end)),
         ]
         return m
 
-    def _pointer(self, m: Module, negative_start: Any, moves: Any) -> tuple[Signal, Signal]:
-        """A counter that starts below zero, and whether it has reached zero yet."""
+    def _pointer(self, m: Module, negative_start: Value, moves: Value) -> tuple[Signal, Signal]:
+        """Returns a counter that starts below zero, and whether it has reached zero yet."""
         pointer, reached_zero = register(len(negative_start)), register()
         following = pointer + 1
         with m.If(self.start.valid):

@@ -1,7 +1,5 @@
 """A frozen model for use in an Amaranth design."""
 
-from typing import Any
-
 from amaranth import Cat, Const, Module, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
@@ -43,7 +41,7 @@ class FrozenModel(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         circuit = self.circuit
         values: dict[Wire, Value] = {ZERO: Const(0, 1), ONE: Const(1, 1)}

@@ -1,7 +1,6 @@
 """A frozen model behind the link, so that a host talks to it as to the loadable core."""
 
 from collections.abc import Container
-from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib.memory import Memory
@@ -9,7 +8,7 @@ from amaranth.lib.memory import Memory
 from cellfab.capacity import Capacity
 from cellfab.hdl.frozen.component import FrozenModel
 from cellfab.hdl.frozen.ports import BYTE_BITS
-from cellfab.hdl.logic import delayed, register, select
+from cellfab.hdl.lib.logic import delayed, register, select, split
 from cellfab.hdl.ports import SAMPLE_LATENCY, Core
 from cellfab.model import Model
 from cellfab.wire import WireFormat
@@ -17,13 +16,18 @@ from cellfab.wire import WireFormat
 _MAX_CLASSES = 256
 _MIN_SAMPLE_BYTES = 16
 _PLACE_BITS = 4
-"""Of a bit's address, those that give its place in a halfword."""
+"""The low bits of a bit's address, which give its place in a halfword."""
+_BIT_CLOCKS = SAMPLE_LATENCY + 2
+"""From a bit's address to the bit: read its halfword, register that, and select."""
+_HELD_CLOCKS = _BIT_CLOCKS + 2
+"""From a bit's address until the shift register holds it: clip it, and shift."""
 
 
 class FrozenCore(Core):
-    """Copies a sample into registers, sends it through `frozen`, and spells out the result.
+    """Copies the sample into registers, sends it through `frozen`, and sends the result's bytes.
 
-    `frozen` could take a sample every clock; the link brings one far less often.
+    A job takes a clock for each bit of the sample, plus the circuit's latency. `frozen` itself
+    could take a sample every clock, but the link brings one far less often.
     """
 
     def __init__(self, model: Model) -> None:
@@ -44,15 +48,37 @@ class FrozenCore(Core):
         )
         super().__init__(capacity, frozen_descriptor=wire.descriptor)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.frozen = frozen = self.frozen
-        busy, start = Signal(), Signal()
-        m.d.sync += start.eq(self.job.valid & ~busy & ~start)
-        m.d.comb += frozen.i.valid.eq(self._capture(m, start))
+        # The sample stays in its registers while the result is sent, so these bytes are steady.
+        result_bytes, out = self._result_bytes(m), self.result
+        index, start = register(range(len(result_bytes))), Signal()
+        m.d.comb += [
+            frozen.i.valid.eq(self._capture(m, delayed(m, start))),
+            out.payload.byte.eq(delayed(m, select(index, result_bytes))),
+            out.payload.last.eq(delayed(m, index == len(result_bytes) - 1)),
+        ]
         m.d.sync += self.job.ready.eq(frozen.o.valid)
-        finished = self._report(m, self.job.ready)
-        m.d.sync += busy.eq(start | busy & ~finished)
+        with m.FSM():
+            with m.State("idle"), m.If(self.job.valid):
+                m.d.comb += start.eq(1)
+                m.d.sync += index.eq(0)
+                m.next = "score"
+            with m.State("score"), m.If(self.job.ready):
+                m.next = "choose"
+            with m.State("choose"):
+                m.d.sync += out.valid.eq(1)
+                m.next = "send"
+            with m.State("send"), m.If(out.ready):
+                m.d.sync += out.valid.eq(0)
+                m.next = "advance"
+            with m.State("advance"):
+                m.d.sync += index.eq(index + 1)
+                with m.If(out.payload.last):
+                    m.next = "idle"
+                with m.Else():
+                    m.next = "choose"
         return m
 
     def _capture(self, m: Module, start: Value) -> Value:
@@ -74,8 +100,8 @@ class FrozenCore(Core):
         at_first = delayed(m, behind == n_bits - 2)
         m.d.sync += reading.eq(start | reading & ~at_first)
         m.d.sync += behind.eq(Mux(reading, behind + 1, 0))
-        m.d.comb += self.sample.address.eq(-1 - behind[_PLACE_BITS:])
-        value = delayed(m, self.sample.data)
+        m.d.comb += self.samples[0].address.eq(-1 - behind[_PLACE_BITS:])
+        value = delayed(m, self.samples[0].data)
         arrived = delayed(m, behind, SAMPLE_LATENCY)
         bit = delayed(m, select(delayed(m, ~arrived[:_PLACE_BITS]), list(value)))
 
@@ -93,19 +119,16 @@ class FrozenCore(Core):
             negative, above = delayed(m, value[-1]), delayed(m, value[BYTE_BITS:].any())
             bit = Mux(clips, ~negative & (above | bit), bit)
         held, bit = register(len(taken)), delayed(m, bit)
-        with m.If(delayed(m, marks("takes", taken) & delayed(m, reading, SAMPLE_LATENCY + 2))):
+        with m.If(delayed(m, marks("takes", taken) & delayed(m, reading, _BIT_CLOCKS))):
             m.d.sync += held.eq(Cat(bit, held))
         sample: list[Value] = [Const(0, 1)] * circuit.sample.width
         for place, address in enumerate(sorted(taken)):
             sample[taken[address]] = held[place]
         m.d.comb += self.frozen.i.payload.eq(Cat(sample))
-        return delayed(m, reading & at_first, SAMPLE_LATENCY + 4)
+        return delayed(m, reading & at_first, _HELD_CLOCKS)
 
-    def _report(self, m: Module, start: Value) -> Value:
-        """Sends the result's bytes, and returns a pulse after the last.
-
-        The sample stays in its registers meanwhile, so the circuit's output is steady.
-        """
+    def _result_bytes(self, m: Module) -> list[Value]:
+        """Returns the circuit's output as the bytes of a result, in the order of sending."""
         result = self.frozen.o.payload
         fired, winner = Signal(16), Signal(8)
         scores = [Signal(signed(8 * self._wire.score_bytes)) for _ in result.scores]
@@ -113,19 +136,4 @@ class FrozenCore(Core):
         m.d.comb += winner.eq(result.label)
         if "fired" in result.shape().members:
             m.d.comb += fired.eq(result.fired)
-        payload = Cat(fired, *scores, winner)
-        spelled = [payload[at : at + 8] for at in range(0, len(payload), 8)]
-
-        index, out = register(range(len(spelled))), self.result
-        m.d.comb += [
-            out.payload.byte.eq(delayed(m, select(index, spelled))),
-            out.payload.last.eq(delayed(m, index == len(spelled) - 1)),
-        ]
-        sent = out.valid & out.ready
-        more = delayed(m, sent & ~out.payload.last)
-        with m.If(start):
-            m.d.sync += index.eq(0)
-        with m.Elif(more):
-            m.d.sync += index.eq(index + 1)
-        m.d.sync += out.valid.eq(delayed(m, start | more) | out.valid & ~out.ready)
-        return delayed(m, sent & out.payload.last)
+        return split(Cat(fired, *scores, winner), 8)

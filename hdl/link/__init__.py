@@ -1,1 +1,92 @@
-"""The gateware's side of `cellfab.protocol`."""
+"""The feed that speaks `cellfab.protocol`, to a host on the UART and from the flash at power-up.
+
+rx -> UART -> backlog -> boot -> frame receiver -> controller -> program, values
+                flash ---^                             |
+tx <- UART <- frame sender <- replier <---- boot <-----'
+                                 ^------------------------------ results
+"""
+
+from amaranth import Module
+from amaranth.lib.wiring import Component, In, Out, connect, flipped
+
+from cellfab.capacity import Capacity
+from cellfab.hdl.lib.fifo import Fifo
+from cellfab.hdl.lib.logic import struct
+from cellfab.hdl.lib.uart import UartReceiver, UartTransmitter
+from cellfab.hdl.link.boot import Boot
+from cellfab.hdl.link.controller import Controller
+from cellfab.hdl.link.flash import FLASH_PINS
+from cellfab.hdl.link.frames import FrameReceiver, FrameSender
+from cellfab.hdl.link.replier import Replier
+from cellfab.hdl.ports import PROGRAM, RESULTS, VALUES
+from cellfab.protocol import DESCRIPTOR, Flash, Status
+
+
+class Link(Component):
+    """Turns requests into items for an engine, and the engine's results into replies.
+
+    `loaded` and `descriptor` are the engine's. `error` is up if the last request was refused, or,
+    before the first request, if the flash holds a damaged model. A `frozen` engine cannot be
+    loaded, so its link has no loading requests and reads no flash.
+    """
+
+    rx: In(1, init=1)
+    tx: Out(1, init=1)
+    flash: Out(FLASH_PINS)
+    program: Out(PROGRAM)
+    values: Out(VALUES)
+    results: In(RESULTS)
+    loaded: In(1)
+    descriptor: In(struct(DESCRIPTOR))
+    error: Out(1)
+
+    def __init__(self, capacity: Capacity, *, divisor: int, frozen: bool, with_flash: bool) -> None:
+        self._capacity, self._divisor = capacity, divisor
+        self._frozen, self._boots = frozen, with_flash and not frozen
+        super().__init__()
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        capacity = self._capacity
+        m.submodules.uart_in = uart_in = UartReceiver(divisor=self._divisor)
+        m.submodules.backlog = backlog = Fifo(8, depth=2 ** capacity.window_bytes.bit_length())
+        m.submodules.receiver = receiver = FrameReceiver(max_payload_bytes=capacity.sample_bytes)
+        m.submodules.controller = controller = Controller(frozen=self._frozen)
+        m.submodules.replier = replier = Replier(capacity, frozen=self._frozen)
+        m.submodules.sender = sender = FrameSender()
+        m.submodules.uart_out = uart_out = UartTransmitter(divisor=self._divisor)
+
+        incoming, replies = backlog.o, controller.o
+        if self._boots:
+            m.submodules.boot = boot = Boot()
+            connect(m, boot.pins, flipped(self.flash))
+            connect(m, backlog.o, boot.from_host)
+            connect(m, controller.o, boot.replies)
+            incoming, replies = boot.o, boot.to_host
+            m.d.comb += [boot.dropped.eq(receiver.dropped), boot.loaded.eq(self.loaded)]
+            m.d.comb += replier.flash.eq(boot.found)
+            with m.If(~boot.done):
+                m.d.sync += self.error.eq(boot.found == Flash.DAMAGED)
+        with m.If(replies.valid):
+            m.d.sync += self.error.eq(replies.payload.status != Status.OK)
+
+        connect(m, uart_in.o, backlog.i)
+        connect(m, incoming, receiver.i)
+        connect(m, receiver.pieces, controller.pieces)
+        connect(m, receiver.o, controller.i)
+        connect(m, controller.program, flipped(self.program))
+        connect(m, controller.values, flipped(self.values))
+        connect(m, replies, replier.i)
+        connect(m, flipped(self.results), replier.results)
+        connect(m, replier.o, sender.i)
+        connect(m, sender.o, uart_out.i)
+        m.d.comb += [
+            uart_in.pin.eq(self.rx),
+            self.tx.eq(uart_out.pin),
+            controller.dropped.eq(receiver.dropped),
+            controller.loaded.eq(self.loaded),
+            controller.sample_bytes.eq(self.descriptor.sample_bytes),
+            replier.loaded.eq(self.loaded),
+            replier.model_id.eq(self.descriptor.model_id),
+        ]
+        return m

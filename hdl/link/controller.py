@@ -1,111 +1,118 @@
-"""Checks each request and carries it out."""
-
-from typing import Any
+"""Checks each request, and turns it into items for the engine and a reply."""
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
-from amaranth.lib import data, stream, wiring
-from amaranth.lib.wiring import In, Out
+from amaranth.lib import data, stream
+from amaranth.lib.wiring import Component, In, Out
 
 from cellfab.bitfields import size_in_bytes
-from cellfab.hdl.component import Component
-from cellfab.hdl.link.frames import REQUEST
+from cellfab.capacity import MAX_SAMPLE_BYTES
+from cellfab.hdl.lib.logic import delayed, register
+from cellfab.hdl.link.frames import PIECE, REQUEST
 from cellfab.hdl.link.replier import REPLY
-from cellfab.hdl.logic import delayed, register, struct
-from cellfab.hdl.ports import CORE_PORTS, SAMPLE_LATENCY, SAMPLE_PORT
+from cellfab.hdl.ports import PROGRAM, VALUES, ProgramKind, ValueKind
 from cellfab.protocol import DESCRIPTOR, FLUSH, Opcode, Status
+
+CHECK_CLOCKS = 4
+"""From a request to its verdict: compare its fields, judge its length, pick a status, test that."""
 
 _OPCODES = data.StructLayout({opcode.name.lower(): 1 for opcode in Opcode})
 _LOADING = (Opcode.BEGIN, Opcode.WRITE, Opcode.COMMIT)
 
 
 class Controller(Component):
-    """Answers each request on `i`, whose payload lies at the end of `window`, with a reply on `o`.
+    """Judges each request on `i` in CHECK_CLOCKS, carries it out, and gives its reply on `o`.
 
-    Only COMMIT, at the end of an unbroken chain from BEGIN, sets `loaded`. With a
-    `frozen_descriptor` the core always holds that model, and the loading opcodes do not exist.
+    A payload's `pieces` come before their request, and go on unchecked and with no latency: to
+    `values` while the engine is `loaded`, and otherwise to `program`. That needs no frame buffer,
+    and it is safe because a bad frame breaks the chain. After that, only a whole new sample is
+    scored, and only a program that starts again from BEGIN is committed.
     """
 
-    i: Any = In(stream.Signature(REQUEST))
-    dropped: Any = In(1)
-    window: Any = Out(SAMPLE_PORT)
-    core: Any
-    o: Any = Out(stream.Signature(REPLY))
-    loaded: Any
+    pieces: In(stream.Signature(PIECE))
+    i: In(stream.Signature(REQUEST))
+    dropped: In(1)
+    program: Out(PROGRAM)
+    values: Out(VALUES)
+    loaded: In(1)
+    sample_bytes: In(range(MAX_SAMPLE_BYTES + 1))
+    o: Out(stream.Signature(REPLY))
 
-    def __init__(self, *, frozen_descriptor: bytes | None) -> None:
-        self._frozen = frozen_descriptor
-        ports = {name: port for name, port in CORE_PORTS.members.items() if name != "result"}
-        super().__init__(
-            core=In(wiring.Signature(ports)), loaded=Out(1, init=frozen_descriptor is not None)
-        )
+    def __init__(self, *, frozen: bool) -> None:
+        self._absent = _LOADING if frozen else ()
+        super().__init__()
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
-        request, job = self.i.payload, self.core.job
-        code = request.code & (0xFF ^ FLUSH)
-        absent = _LOADING if self._frozen else ()
-        decoded = Cat(Const(0) if opcode in absent else code == opcode for opcode in Opcode)
-        op = data.View(_OPCODES, delayed(m, decoded))
-        may_follow = Signal(_OPCODES)
+        request, program, values = self.i.payload, self.program, self.values
+        decoded = Cat(Const(0) if op in self._absent else _is(request.code, op) for op in Opcode)
+        op, may_follow = data.View(_OPCODES, delayed(m, decoded)), Signal(_OPCODES)
         status = delayed(m, self._status(m, op, may_follow))
         ok = delayed(m, status == Status.OK)
-        scores = op.classify | op.step
-
-        # The request is steady, so all that is derived from it has settled by `checked`.
-        begun, waiting, acts, copied = Signal(), Signal(), Signal(), Signal()
-        checked = delayed(m, self.i.valid & ~begun, 4)
-        m.d.sync += [
-            begun.eq(self.i.valid & ~self.i.ready),
-            # A reply on its way out may still need the descriptor.
-            waiting.eq(checked | waiting & ~scores & ~self.o.ready),
-            acts.eq(waiting & (scores | self.o.ready)),
-            self.i.ready.eq(self.o.valid & self.o.ready),
-        ]
-        runs, copies = acts & ok & scores, acts & ok & (op.write | op.commit)
-        m.d.sync += [
-            job.valid.eq(runs | job.valid & ~job.ready),
-            self.o.valid.eq(
-                acts & ~runs & ~copies
-                | copied
-                | job.valid & job.ready
-                | self.o.valid & ~self.o.ready
-            ),
-        ]
         with m.If(self.dropped):
             m.d.sync += may_follow.eq(0)
         with m.Elif(self.i.ready):
-            loading, streaming = ok & (op.begin | op.write), ok & (scores | op.feed)
+            loading, streaming = ok & (op.begin | op.write), ok & (op.classify | op.step | op.feed)
             m.d.sync += [may_follow.write.eq(loading), may_follow.commit.eq(loading)]
             m.d.sync += [may_follow.step.eq(streaming), may_follow.feed.eq(streaming)]
             m.d.sync += may_follow.classify.eq(ok)
 
+        arrives = Signal()
+        checked = delayed(m, arrives, CHECK_CLOCKS)
+        with m.FSM() as fsm:
+            with m.State("idle"), m.If(self.i.valid):
+                m.d.comb += arrives.eq(1)
+                m.next = "check"
+            with m.State("check"), m.If(checked):
+                with m.If(ok & op.classify):
+                    m.next = "restart"
+                with m.Elif(ok & op.step):
+                    m.next = "score"
+                with m.Else():
+                    m.next = "reply"
+            with m.State("restart"), m.If(values.ready):
+                m.next = "score"
+            with m.State("score"), m.If(values.ready):
+                m.next = "reply"
+            # The model changes only once this reply is taken, as an earlier one may describe it.
+            with m.State("reply"), m.If(self.o.ready):
+                with m.If(ok & (op.begin | op.commit)):
+                    m.next = "load"
+                with m.Else():
+                    m.next = "finish"
+            with m.State("load"), m.If(program.ready):
+                m.next = "finish"
+            with m.State("finish"):
+                m.d.comb += self.i.ready.eq(1)
+                m.next = "idle"
+
+        restarts, scores, loads = map(fsm.ongoing, ("restart", "score", "load"))
+        piece, marker = self.pieces.payload, Mux(op.begin, ProgramKind.BEGIN, ProgramKind.COMMIT)
+        content = Mux(_is(piece.code, Opcode.COMMIT), ProgramKind.DESCRIPTOR, ProgramKind.WORD)
+        order = Mux(restarts, ValueKind.RESTART, Mux(scores, ValueKind.SCORE, ValueKind.VALUE))
         m.d.comb += [
-            job.payload.afresh.eq(op.classify),
-            self.window.address.eq(self.core.sample.address),
-            self.core.sample.data.eq(self.window.data),
+            self.pieces.ready.eq(Mux(self.loaded, values.ready, program.ready)),
+            program.valid.eq(loads | self.pieces.valid & ~self.loaded),
+            program.payload.eq(Cat(piece.halfword, Mux(loads, marker, content))),
+            values.valid.eq(restarts | scores | self.pieces.valid & self.loaded),
+            values.payload.eq(Cat(piece.halfword, order)),
+            self.o.valid.eq(fsm.ongoing("reply")),
             self.o.payload.status.eq(status),
             self.o.payload.sequence.eq(request.sequence),
-            self.o.payload.flush.eq(request.code[FLUSH.bit_length() - 1]),
+            self.o.payload.flush.eq((request.code & FLUSH).any()),
             self.o.payload.with_info.eq(ok & op.info),
-            self.o.payload.with_result.eq(ok & scores),
+            self.o.payload.with_result.eq(ok & (op.classify | op.step)),
         ]
-        if self._frozen:
-            m.d.comb += self.core.descriptor.eq(int.from_bytes(self._frozen, "little"))
-        else:
-            m.d.sync += self.core.rewind.eq(acts & ok & op.begin)
-            m.d.comb += copied.eq(self._copy(m, copies, op))
         return m
 
     def _status(self, m: Module, op: data.View, may_follow: data.View) -> Value:
+        """Returns the status of the request, which is steady for as long as it is offered."""
         request = self.i.payload
         n_bytes, expected = request.n_bytes, register(len(request.sequence))
         with m.If(self.i.ready):
             m.d.sync += expected.eq(request.sequence + 1)
         is_next = delayed(m, request.sequence == expected)
-        empty, a_sample, a_descriptor = (
-            delayed(m, n_bytes == size)
-            for size in (0, self.core.descriptor.sample_bytes[:12], size_in_bytes(DESCRIPTOR))
-        )
+        sizes = (0, self.sample_bytes, size_in_bytes(DESCRIPTOR))
+        empty, a_sample, a_descriptor = (delayed(m, n_bytes == size) for size in sizes)
         slides = op.step | op.feed
         follows = delayed(m, (op.as_value() & may_follow.as_value()).any())
         bad_length = (
@@ -126,25 +133,7 @@ class Controller(Component):
             status = Mux(applies, code, status)
         return status
 
-    def _copy(self, m: Module, start: Value, op: data.View) -> Value:
-        """Moves the payload to the program or the descriptor; returns a pulse at the end."""
-        # Holds the complement of the address, so that it can start from the payload's length.
-        behind, copying = register(len(self.window.address) + 2), Signal()
-        reads = copying & ~behind[-1]
-        m.d.sync += copying.eq(start | reads)
-        m.d.sync += behind.eq(Mux(copying, behind, self.i.payload.n_bytes[1:]) - 1)
-        with m.If(copying):
-            m.d.comb += self.window.address.eq(~behind)
 
-        arrives = delayed(m, reads, SAMPLE_LATENCY)
-        descriptor = register(struct(DESCRIPTOR).size)
-        m.d.comb += [
-            self.core.load.valid.eq(arrives & op.write),
-            self.core.load.payload.eq(self.window.data),
-            self.core.descriptor.eq(descriptor),
-        ]
-        with m.If(delayed(m, delayed(m, reads, SAMPLE_LATENCY - 1) & op.commit)):
-            m.d.sync += descriptor.eq(Cat(descriptor[16:], self.window.data))
-        done = delayed(m, copying & behind[-1], SAMPLE_LATENCY)
-        m.d.sync += self.loaded.eq(self.loaded & ~self.core.rewind | done & op.commit)
-        return done
+def _is(code: Value, opcode: Opcode) -> Value:
+    """Returns whether a frame's code is this opcode, with or without FLUSH."""
+    return (code & (0xFF ^ FLUSH)) == opcode

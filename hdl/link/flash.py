@@ -1,13 +1,10 @@
-"""Reads an SPI flash from a fixed address on."""
-
-from typing import Any
+"""Reads the stored model from an SPI flash chip."""
 
 from amaranth import Cat, Const, Module, Signal
 from amaranth.lib import stream, wiring
-from amaranth.lib.wiring import In, Out
+from amaranth.lib.wiring import Component, In, Out
 
-from cellfab.hdl.component import Component
-from cellfab.hdl.logic import delayed, register
+from cellfab.hdl.lib.logic import delayed, register
 from cellfab.protocol import FLASH_MODEL_ADDRESS
 
 FLASH_PINS = wiring.Signature({"select": Out(1), "clock": Out(1), "copi": Out(1), "cipo": In(1)})
@@ -15,22 +12,23 @@ FLASH_PINS = wiring.Signature({"select": Out(1), "clock": Out(1), "copi": Out(1)
 WAKE, READ = 0xAB, 0x03
 _CLOCKS_A_BIT = 4
 _READ_SLOT = 60
-"""The read starts in this byte's time after the wake, which is 39 us later at 48 MHz."""
+"""The byte slot in which READ starts. WAKE is in slot 1, which is 39 us earlier at 48 MHz."""
 
 
 class FlashReader(Component):
-    """Wakes the flash from deep sleep, then gives its bytes in order until `stop` rises.
+    """Wakes the flash from deep sleep, then gives its bytes from FLASH_MODEL_ADDRESS on.
 
-    SPI mode 0, at a quarter of the clock. All pins come from, or go to, a register.
+    It uses SPI mode 0 at a quarter of the clock, so a byte takes 32 clocks and the first comes
+    after 65 bytes' time. `stop` deselects the chip. Every pin is registered.
     """
 
-    pins: Any = Out(FLASH_PINS)
-    stop: Any = In(1)
-    o: Any = Out(stream.Signature(8))
+    pins: Out(FLASH_PINS)
+    stop: In(1)
+    o: Out(stream.Signature(8))
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
-        # `slot` counts bytes, and stays at its top bit once the command has gone.
+        # `slot` counts byte times, and stops when its top bit rises, after the command has gone.
         phase, bit, slot = Signal(range(_CLOCKS_A_BIT)), Signal(3), Signal(7)
         reading = slot[-1]
         assert _READ_SLOT + 4 == 2 ** (len(slot) - 1)

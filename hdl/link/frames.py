@@ -1,23 +1,23 @@
-"""Frames to bytes and back: flags, escapes and the CRC."""
+"""Turns bytes into frames and frames into bytes: flags, escapes and the CRC."""
 
-from typing import Any
-
-from amaranth import Cat, Module, Mux, ResetInserter, Signal, signed
+from amaranth import Cat, Module, Mux, ResetInserter, Signal, Value, signed
 from amaranth.lib import data, stream
 from amaranth.lib.crc import Processor
 from amaranth.lib.crc.catalog import CRC32_ETHERNET
-from amaranth.lib.wiring import In, Out
+from amaranth.lib.wiring import Component, In, Out
 
-from cellfab.hdl.component import Component
-from cellfab.hdl.logic import Countdown, delayed, pulses, register, select
-from cellfab.hdl.ports import FRAME_BYTE
-from cellfab.program.words import countdown
+from cellfab.bitfields import countdown
+from cellfab.hdl.lib.logic import Countdown, delayed, register, select, split
 from cellfab.protocol import CRC_BYTES, ESCAPE, ESCAPE_XOR, FLAG, FLUSH_BYTES, HEADER, HEADER_BYTES
 
 REQUEST = data.StructLayout({**HEADER, "n_bytes": 16})
+"""The header of an intact frame, and the length of its payload."""
+PIECE = data.StructLayout({"halfword": 16, "code": HEADER["code"]})
+"""Two bytes of a payload, and the opcode of the frame that they are in."""
+REPLY_BYTE = data.StructLayout({"byte": 8, "last": 1, "flush": 1})
 
 
-def _crc(m: Module, restart: Any) -> Processor:
+def _crc(m: Module, restart: Value) -> Processor:
     # A reset is free in a flip-flop, where the processor's own `start` takes a LUT for each bit.
     crc = CRC32_ETHERNET(data_width=8).create()
     m.submodules.crc = ResetInserter(restart)(crc)
@@ -25,90 +25,106 @@ def _crc(m: Module, restart: Any) -> Processor:
 
 
 class FrameReceiver(Component):
-    """Gives a frame's payload as it arrives, then either offers it on `o` or pulses `dropped`.
+    """Gives a frame's payload on `pieces` as it arrives, before its CRC has been checked.
 
-    Every flag ends a frame, and so does the byte that would make one too long. Input waits while
-    a request does, and otherwise takes four clocks a byte. `idle`: nothing is left of any frame.
+    Every flag ends a frame, and so does the byte that would make one too long. Three clocks later
+    the frame is either offered on `o` or reported by a pulse on `dropped`. A byte takes four
+    clocks, or five if it completes a piece, and `i` stalls while an output does. `idle` says that
+    nothing is left of any frame, which the proofs rely on.
     """
 
-    i: Any = In(stream.Signature(8))
-    payload: Any = Out(pulses(16))
-    o: Any = Out(stream.Signature(REQUEST))
-    dropped: Any = Out(1)
-    idle: Any = Out(1)
+    i: In(stream.Signature(8))
+    pieces: Out(stream.Signature(PIECE))
+    o: Out(stream.Signature(REQUEST))
+    dropped: Out(1)
+    idle: Out(1)
 
     def __init__(self, *, max_payload_bytes: int) -> None:
         assert max_payload_bytes & (max_payload_bytes - 1) == 0
         self._count_bits = max_payload_bytes.bit_length()
         super().__init__()
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
-        restart, busy, escaped = Signal(), Signal(), Signal()
-        crc = _crc(m, restart)
+        byte, shifts, restarts, escaped = register(8), Signal(), Signal(), Signal()
+        crc = _crc(m, restarts)
         # The last four bytes may be the CRC, so a byte counts only once it leaves `newest`.
         newest, header = register(8 * CRC_BYTES), register(8 * HEADER_BYTES)
         count = Signal(signed(self._count_bits + 1), init=-HEADER_BYTES - CRC_BYTES)
         in_header, is_full = count[-1], ~count[-1] & count[-2]
-
-        byte, arrived = register(8), Signal()
-        m.d.comb += self.i.ready.eq(~busy)
-        m.d.sync += arrived.eq(self.i.valid & ~busy)
-        with m.If(~busy):
-            m.d.sync += [byte.eq(self.i.payload), busy.eq(self.i.valid)]
         is_flag, is_escape = delayed(m, byte == FLAG), delayed(m, byte == ESCAPE)
-        decoded, is_data = delayed(m, arrived), Signal()
-        m.d.sync += is_data.eq(decoded & ~is_flag & ~is_escape & ~is_full)
-
         intact = delayed(m, delayed(m, crc.match_detected) & ~in_header & ~escaped)
         plain = delayed(m, byte ^ Mux(escaped, ESCAPE_XOR, 0))
-        m.d.sync += self.dropped.eq(decoded & Mux(is_flag, ~intact, ~is_escape & is_full))
-        m.d.sync += restart.eq(self.dropped | self.o.valid & self.o.ready)
-        with m.If(decoded & is_flag & intact):
-            m.d.sync += self.o.valid.eq(1)
-        with m.Elif(self.o.ready):
-            m.d.sync += self.o.valid.eq(0)
-        with m.If(decoded & is_escape):
-            m.d.sync += [escaped.eq(1), busy.eq(0)]
-        with m.If(is_data):
+
+        m.d.sync += [shifts.eq(0), restarts.eq(0), self.dropped.eq(0)]
+        with m.FSM():
+            with m.State("take"):
+                m.d.comb += self.i.ready.eq(1)
+                m.d.sync += byte.eq(self.i.payload)
+                with m.If(self.i.valid):
+                    m.next = "examine"
+            with m.State("examine"):
+                m.next = "decide"
+            with m.State("decide"):
+                with m.If(is_escape):
+                    m.d.sync += escaped.eq(1)
+                    m.next = "take"
+                with m.Elif(is_flag & intact):
+                    m.d.sync += self.o.valid.eq(1)
+                    m.next = "request"
+                with m.Elif(is_flag | is_full):
+                    m.d.sync += [self.dropped.eq(1), restarts.eq(1)]
+                    m.next = "update"
+                with m.Elif(in_header | count[0]):
+                    m.d.sync += shifts.eq(1)
+                    m.next = "update"
+                with m.Else():
+                    m.d.sync += self.pieces.valid.eq(1)
+                    m.next = "piece"
+            with m.State("piece"), m.If(self.pieces.ready):
+                m.d.sync += [self.pieces.valid.eq(0), shifts.eq(1)]
+                m.next = "update"
+            with m.State("request"), m.If(self.o.ready):
+                m.d.sync += [self.o.valid.eq(0), restarts.eq(1)]
+                m.next = "update"
+            with m.State("update"):
+                m.d.sync += escaped.eq(0)
+                m.next = "take"
+
+        with m.If(shifts):
             m.d.sync += [newest.eq(Cat(newest[8:], plain)), count.eq(count + 1)]
             with m.If(in_header):
                 m.d.sync += header.eq(Cat(header[8:], newest[:8]))
-        with m.If(is_data | restart):
-            m.d.sync += [escaped.eq(0), busy.eq(0)]
-        with m.If(restart):
+        with m.If(restarts):
             m.d.sync += count.eq(count.init)
-
         m.d.comb += [
-            self.idle.eq(~busy & ~escaped & (count == count.init) & (crc.crc == 0)),
+            self.idle.eq(self.i.ready & ~escaped & (count == count.init) & (crc.crc == 0)),
             crc.data.eq(plain),
-            crc.valid.eq(is_data),
-            self.payload.valid.eq(is_data & ~in_header & ~count[0]),
-            self.payload.payload.eq(newest[:16]),
+            crc.valid.eq(shifts),
+            self.pieces.payload.eq(Cat(newest[:16], header[:8])),
             self.o.payload.eq(Cat(header, count[:-1])),
         ]
         return m
 
 
 class FrameSender(Component):
-    """Escapes a frame's bytes and adds its CRC and flag.
+    """Escapes a frame's bytes and adds its CRC and flag. Each byte has a latency of three clocks.
 
-    If `flush` is up with a frame's last byte, flags fill the line afterwards until the next frame
-    or FLUSH_BYTES of them.
+    If the last byte has `flush` set, flags then fill the line until the next frame starts or
+    FLUSH_BYTES of them have gone.
     """
 
-    i: Any = In(stream.Signature(FRAME_BYTE))
-    flush: Any = In(1)
-    o: Any = Out(stream.Signature(8))
+    i: In(stream.Signature(REPLY_BYTE))
+    o: Out(stream.Signature(8))
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         crc = _crc(m, delayed(m, ended := Signal()))
         byte, outgoing = register(8), register(8)
         in_crc, in_frame, flushing = Signal(), Signal(), Signal()
         crc_bytes, flags = Signal(range(CRC_BYTES + 1)), Countdown(FLUSH_BYTES.bit_length())
         is_special = delayed(m, byte.matches(FLAG, ESCAPE))
-        crc_byte = select(crc_bytes[:2], [crc.crc.word_select(k, 8) for k in range(CRC_BYTES)])
+        crc_byte = select(crc_bytes[:2], split(crc.crc, 8))
         m.d.comb += [crc.data.eq(byte), self.o.payload.eq(outgoing)]
         m.d.sync += crc.valid.eq(0)
 
@@ -126,7 +142,7 @@ class FrameSender(Component):
                     m.next = "examine"
                 with m.Elif(self.i.valid):
                     m.d.sync += [in_crc.eq(self.i.payload.last), in_frame.eq(1), crc.valid.eq(1)]
-                    m.d.sync += flushing.eq(self.flush)
+                    m.d.sync += flushing.eq(self.i.payload.flush)
                     m.next = "examine"
                 with m.Elif(flushing & ~in_frame):
                     m.d.sync += [flags.step(), flushing.eq(~flags.last), self.o.valid.eq(1)]

@@ -1,16 +1,15 @@
 """Puts a reply's bytes together."""
 
-from typing import Any
-
-from amaranth import Cat, Const, Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, stream
-from amaranth.lib.wiring import In, Out
+from amaranth.lib.wiring import Component, In, Out
 
-from cellfab.bitfields import size_in_bytes
-from cellfab.hdl.component import Component
-from cellfab.hdl.logic import delayed, register, select, struct
-from cellfab.hdl.ports import FRAME_BYTE
-from cellfab.protocol import HEADER_BYTES, INFO
+from cellfab.bitfields import from_bytes
+from cellfab.capacity import Capacity
+from cellfab.hdl.lib.logic import delayed, register, select, split, struct
+from cellfab.hdl.link.frames import REPLY_BYTE
+from cellfab.hdl.ports import RESULTS
+from cellfab.protocol import HEADER_BYTES, INFO, BoardInfo, Flash
 
 REPLY = data.StructLayout(
     {"status": 8, "sequence": 16, "flush": 1, "with_info": 1, "with_result": 1}
@@ -18,44 +17,54 @@ REPLY = data.StructLayout(
 
 
 class Replier(Component):
-    """For each reply on `i`, sends its header, and then `info` or a `result` if it asks for one."""
+    """For each reply on `i`, sends its header, and then the board's INFO or a result if it has one.
 
-    i: Any = In(stream.Signature(REPLY))
-    info: Any = In(struct(INFO))
-    result: Any = In(stream.Signature(FRAME_BYTE))
-    o: Any = Out(stream.Signature(FRAME_BYTE))
-    flush: Any = Out(1)
+    A byte takes at least three clocks. A reply with a result does not start until that result is
+    ready, so that the watchdog cannot leave half a frame on the line.
+    """
 
-    def elaborate(self, platform: Any) -> Module:
+    i: In(stream.Signature(REPLY))
+    loaded: In(1)
+    flash: In(Flash)
+    model_id: In(INFO["model_id"])
+    results: In(RESULTS)
+    o: Out(stream.Signature(REPLY_BYTE))
+
+    def __init__(self, capacity: Capacity, *, frozen: bool) -> None:
+        self._info = from_bytes(INFO, BoardInfo(capacity, frozen=frozen).to_bytes())
+        super().__init__()
+
+    def elaborate(self, platform: object) -> Module:
         m = Module()
-        reply, busy, relaying = register(REPLY), Signal(), Signal()
-        n_own = HEADER_BYTES + size_in_bytes(INFO)
-        index = register(range(n_own))
-        own = Cat(reply.status, reply.sequence, self.info, Const(0, 8))
-        own_byte = delayed(m, select(index, [own.word_select(k, 8) for k in range(n_own)]))
-        own_ends = delayed(m, index == Mux(reply.with_info, n_own - 1, HEADER_BYTES - 1))
+        reply, relaying = register(REPLY), Signal()
+        outgoing = register(self.results.payload.shape())
+        info = Signal(struct(INFO), init=self._info)
+        m.d.comb += [info[name].eq(getattr(self, name)) for name in ("loaded", "flash", "model_id")]
+        own = split(Cat(reply.status, reply.sequence, info), 8)
+        index = register(range(len(own)))
+        own_byte = delayed(m, select(index, own))
+        own_ends = delayed(m, index == Mux(reply.with_info, len(own) - 1, HEADER_BYTES - 1))
+        m.d.comb += self.o.payload.eq(Cat(outgoing, reply.flush))
 
-        # A byte is taken into `outgoing`, and the next is chosen once that has gone.
-        outgoing, settled = register(FRAME_BYTE), Signal()
-        sent = delayed(m, self.o.valid & self.o.ready)
-        m.d.comb += [
-            self.i.ready.eq(~busy),
-            self.flush.eq(reply.flush),
-            self.o.payload.eq(outgoing),
-            self.result.ready.eq(relaying & settled),
-        ]
-        takes = settled & (~relaying | self.result.valid)
-        m.d.sync += [
-            settled.eq(settled & ~takes | delayed(m, self.i.valid & ~busy | sent & ~outgoing.last)),
-            self.o.valid.eq(takes | self.o.valid & ~self.o.ready),
-        ]
-        with m.If(settled):
-            own_frame_byte = Cat(own_byte, own_ends & ~reply.with_result)
-            m.d.sync += outgoing.eq(Mux(relaying, self.result.payload, own_frame_byte))
-        with m.If(~busy):
-            m.d.sync += [reply.eq(self.i.payload), busy.eq(self.i.valid)]
-            m.d.sync += [index.eq(0), relaying.eq(0)]
-        with m.Elif(sent):
-            m.d.sync += [index.eq(index + 1), relaying.eq(relaying | own_ends)]
-            m.d.sync += busy.eq(~outgoing.last)
+        with m.FSM():
+            with m.State("idle"):
+                m.d.comb += self.i.ready.eq(1)
+                m.d.sync += [reply.eq(self.i.payload), index.eq(0), relaying.eq(0)]
+                with m.If(self.i.valid):
+                    m.next = "choose"
+            with m.State("choose"), m.If(self.results.valid | ~reply.with_result):
+                m.next = "take"
+            with m.State("take"):
+                m.d.comb += self.results.ready.eq(relaying)
+                own_item = Cat(own_byte, own_ends & ~reply.with_result)
+                m.d.sync += outgoing.eq(Mux(relaying, self.results.payload, own_item))
+                m.d.sync += [index.eq(index + 1), relaying.eq(relaying | own_ends)]
+                m.d.sync += self.o.valid.eq(1)
+                m.next = "send"
+            with m.State("send"), m.If(self.o.ready):
+                m.d.sync += self.o.valid.eq(0)
+                with m.If(outgoing.last):
+                    m.next = "idle"
+                with m.Else():
+                    m.next = "choose"
         return m

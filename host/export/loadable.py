@@ -12,8 +12,8 @@ from cellfab.boards import get_board
 from cellfab.boards.yosys import synthesis
 from cellfab.files import write_atomically
 from cellfab.hdl.core import LoadableCore
-from cellfab.hdl.standalone import Standalone
-from cellfab.hdl.top import RESET_CLOCKS
+from cellfab.hdl.ports import RESET_CLOCKS
+from cellfab.hdl.stream_ports import StreamPorts
 from cellfab.host.device.stream import require_streamable
 from cellfab.model import Reservoir
 from cellfab.requests import core_image
@@ -46,7 +46,7 @@ def export_loadable(estimator: Any, output: Path, *, board: str = "icebreaker") 
         raise ValueError(f"{output} is where the model's image goes: name the Verilog file .v")
     image = "".join(f"{halfword:04x}\n" for halfword in core_image(model, capacity))
 
-    design = rtlil.convert(Standalone(LoadableCore(capacity)), name=MODULE, emit_src=False)
+    design = rtlil.convert(StreamPorts(LoadableCore(capacity)), name=MODULE, emit_src=False)
     with TemporaryDirectory() as name:
         Path(name, "top.il").write_text(design)
         script = f"{target.memory_script}; proc; flatten; opt_clean -purge; write_verilog core.v"

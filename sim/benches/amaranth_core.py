@@ -9,7 +9,7 @@ import numpy as np
 from amaranth.sim import Simulator
 
 from cellfab.capacity import Capacity
-from cellfab.hdl.standalone import Standalone
+from cellfab.hdl.stream_ports import StreamPorts
 from cellfab.requests import core_image
 from cellfab.sim.harness import core_with_junk
 from cellfab.sim.vectors import Vector
@@ -21,7 +21,7 @@ _PATIENCE_CLOCKS = 20_000
 
 def run(vectors: Sequence[Vector], *, waves: Path | None = None) -> list[bytes]:
     """The bytes of each vector's results."""
-    dut, rng = Standalone(core_with_junk(_CAPACITY)), np.random.default_rng(0)
+    dut, rng = StreamPorts(core_with_junk(_CAPACITY)), np.random.default_rng(0)
     results: list[bytes] = []
 
     async def transfer(ctx: Any, port: Any, ours: Any) -> int:

@@ -9,7 +9,7 @@ from cocotb.clock import Clock
 from cocotb.triggers import Timer, with_timeout
 from cocotbext.uart import UartSink, UartSource
 
-from cellfab.hdl.top import RESET_CLOCKS
+from cellfab.hdl.ports import RESET_CLOCKS
 from cellfab.protocol import FLAG
 
 REQUESTS, REPLIES = "requests.bin", "replies.bin"

@@ -5,7 +5,7 @@ import pytest
 from amaranth import Module
 
 from cellfab.capacity import Capacity
-from cellfab.hdl.link.uart import baud_divisor
+from cellfab.hdl.lib.uart import baud_divisor
 from cellfab.hdl.ports import Core
 from cellfab.hdl.top import Top
 from cellfab.host.device.driver import Driver

@@ -4,16 +4,20 @@ import shutil
 
 import pytest
 from amaranth import Assert, Assume, Cat, ClockDomain, Module, Signal, Value
+from amaranth.asserts import AnySeq
 from amaranth.back import rtlil
 from amaranth.lib import wiring
 
+from cellfab.capacity import Capacity
 from cellfab.hdl.core.reporter import Reporter
-from cellfab.hdl.fifo import Fifo
+from cellfab.hdl.engine import Engine
+from cellfab.hdl.lib.fifo import Fifo
+from cellfab.hdl.lib.logic import delayed
 from cellfab.hdl.link.controller import Controller
 from cellfab.hdl.link.flash import FlashReader
 from cellfab.hdl.link.frames import FrameReceiver, FrameSender
 from cellfab.hdl.link.replier import Replier
-from cellfab.hdl.logic import delayed
+from cellfab.hdl.ports import Core
 from cellfab.protocol import FLAG
 from cellfab.tools import run_tool
 
@@ -80,12 +84,13 @@ def receiver(m, *, within=5):
         m.d.sync += since_flag.eq(0)
     with m.Else():
         m.d.sync += since_flag.eq(Cat(takes & (dut.i.payload == FLAG), since_flag))
-    ended = dut.dropped | dut.o.valid & dut.o.ready
-    deaf = ~dut.i.ready & ~dut.o.valid
+    ended = dut.dropped | delayed(m, dut.o.valid & dut.o.ready)
+    deaf = ~dut.i.ready & ~dut.o.valid & ~dut.pieces.valid
     m.d.sync += [
         Assert(~since_flag[-1]),
-        Assert(~delayed(m, ended, 2) | dut.idle),
-        Assert(~Cat(delayed(m, deaf, k) for k in range(5)).all()),
+        Assert(~delayed(m, ended) | dut.idle),
+        Assert(~Cat(delayed(m, deaf, k) for k in range(4)).all()),
+        Assert(holds_while_stalled(m, dut.pieces)),
         Assert(holds_while_stalled(m, dut.o)),
     ]
     return dut
@@ -113,10 +118,33 @@ def reporter(m):
 
 
 def controller(m):
-    dut = Controller(frozen_descriptor=None)
+    """Pieces only pass through, so this is about what the controller itself offers."""
+    dut = Controller(frozen=False)
+    m.d.sync += Assume(~dut.pieces.valid)
+    for port in (dut.program, dut.values, dut.o):
+        m.d.sync += Assert(~delayed(m, port.valid & ~port.ready) | port.valid)
+    return dut
+
+
+class AnyCore(Core):
+    """A core whose outputs the prover may set as it likes."""
+
+    def elaborate(self, platform):
+        m = Module()
+        for output in (self.job.ready, self.result.valid, self.result.payload.last):
+            m.d.comb += output.eq(AnySeq(1))
+        return m
+
+
+def engine(m):
+    """Whatever the feeds do, neither the model nor the window changes under a job."""
+    core = AnyCore(Capacity(sample_bytes=16))
+    dut, job = Engine(core), core.job
     m.d.sync += [
-        Assert(~delayed(m, dut.core.job.valid & ~dut.core.job.ready) | dut.core.job.valid),
-        Assert(~delayed(m, dut.o.valid & ~dut.o.ready) | dut.o.valid),
+        Assert(holds_while_stalled(m, job)),
+        Assert(~job.valid | dut.loaded & ~dut.values.ready & ~dut.program.ready),
+        Assert(~job.valid | ~core.rewind & ~core.load.valid),
+        Assert(steady(m, dut.descriptor, job.valid)),
     ]
     return dut
 
@@ -140,7 +168,8 @@ def never_sends(m):
         receiver,
         reporter,
         controller,
-        pytest.param(keeps_handshake(Replier), id="replier"),
+        engine,
+        pytest.param(keeps_handshake(lambda: Replier(Capacity(), frozen=False)), id="replier"),
         pytest.param(keeps_handshake(FrameSender), id="sender"),
         flash_reader,
     ],

@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from cellfab.hdl import logic
 from cellfab.hdl.core import network
+from cellfab.hdl.lib import logic
 from cellfab.host.device import selftest
 from cellfab.sim.vectors import load_vectors
 

@@ -1,38 +1,35 @@
 """A FIFO in block RAM whose flags all come straight from registers."""
 
-from typing import Any
-
 from amaranth import Module, Signal
+from amaranth.hdl import ShapeLike
 from amaranth.lib import stream
-from amaranth.lib.wiring import In, Out
+from amaranth.lib.wiring import Component, In, Out
 
-from cellfab.hdl.component import Component
-from cellfab.hdl.logic import block_ram, pulses
+from cellfab.hdl.lib.logic import block_ram, pulses
 
 
 class Fifo(Component):
-    """Takes an item every clock, and gives one every second clock.
+    """A queue that can take an item every clock, and give one every second clock.
 
-    The writer is never stalled: it must not get more than `depth - 1` items ahead. `room` falls
-    within two clocks of the FIFO being half full, so that a pipeline before it can run dry.
+    An item written to an empty queue is offered three clocks later. The writer is never stalled,
+    so it must stay at most `depth - 1` items ahead. `room` falls within two clocks of the queue
+    being half full, which leaves space for what a pipeline before it still holds.
     """
 
-    i: Any
-    o: Any
-    room: Any = Out(1)
-
-    def __init__(self, shape: Any, *, depth: int) -> None:
+    def __init__(self, shape: ShapeLike, *, depth: int) -> None:
         if depth < 4 or depth & (depth - 1):
             raise ValueError(f"depth must be a power of two from 4 up, got {depth}")
         self._shape, self._depth = shape, depth
-        super().__init__(i=In(pulses(shape)), o=Out(stream.Signature(shape)))
+        super().__init__(
+            {"i": In(pulses(shape)), "o": Out(stream.Signature(shape)), "room": Out(1)}
+        )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         memory = block_ram(m, "items", self._shape, self._depth)
         write, read = memory.write_port(), memory.read_port()
         head, tail = Signal(range(self._depth)), Signal(range(self._depth))
-        # A clock out of date after a read, which is harmless: `o.valid` is up in that clock.
+        # This is stale for a clock after a read, which is harmless because `o.valid` is then up.
         waiting = Signal()
         m.d.sync += [waiting.eq(head != tail), self.room.eq(~(tail - head)[len(head) - 1])]
         m.d.comb += [

@@ -1,0 +1,118 @@
+"""The engine: a core, the window that holds its sample, and the loader that gives it a model."""
+
+from amaranth import Cat, Const, Module, Signal, Value
+from amaranth.lib.wiring import Component, In, Out, connect, flipped
+
+from cellfab.bitfields import countdown
+from cellfab.hdl.lib.logic import Countdown, block_ram, delayed, register, struct
+from cellfab.hdl.ports import PROGRAM, RESULTS, STRIDE_BITS, VALUES, Core, ProgramKind, ValueKind
+from cellfab.protocol import DESCRIPTOR
+
+
+class Engine(Component):
+    """Takes a model on `program` and a signal on `values`, and gives a result for each window.
+
+    The first window is scored after a whole sample of values, and another after every `stride`
+    more. With a `stride` of 0, a window is scored only when a SCORE item asks for it. The core
+    starts a clock after that item or the window's last value. `values` stalls while there is no
+    model and while the core works, which `busy` shows.
+
+    An item on `program` waits until the old model's last result has gone, and `loaded` then falls.
+    It rises two clocks after COMMIT, and `descriptor` then describes the model. An engine with a
+    frozen core is always loaded, and never accepts an item on `program`.
+    """
+
+    program: In(PROGRAM)
+    values: In(VALUES)
+    results: Out(RESULTS)
+    stride: In(STRIDE_BITS)
+    loaded: Out(1)
+    descriptor: Out(struct(DESCRIPTOR))
+    busy: Out(1)
+
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        super().__init__()
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.core = core = self._core
+        connect(m, core.result, flipped(self.results))
+        m.d.comb += [core.descriptor.eq(self.descriptor), core.job.valid.eq(self.busy)]
+        if frozen := core.frozen_descriptor:
+            m.d.comb += self.descriptor.eq(int.from_bytes(frozen, "little"))
+        else:
+            self._add_loader(m)
+
+        result_ends = delayed(m, core.result.valid & core.result.ready & core.result.payload.last)
+        n_unsent = Signal(range(3))
+        m.d.sync += n_unsent.eq(n_unsent + (self.busy & core.job.ready) - result_ends)
+        is_replaced = Const(0) if frozen else delayed(m, self.program.valid)
+        missing, has_stride = Countdown(STRIDE_BITS + 1), delayed(m, self.stride.any())
+        kind, takes = self.values.payload.kind, self.values.valid & self.values.ready
+        slides = takes & (kind == ValueKind.VALUE)
+        self._add_window(m, slides)
+
+        with m.FSM(init="restart" if frozen else "load"):
+            with m.State("load"):
+                m.d.comb += self.program.ready.eq(1)
+                with m.If(self.program.valid & (self.program.payload.kind == ProgramKind.COMMIT)):
+                    m.next = "restart"
+            with m.State("restart"):
+                m.d.sync += missing.load(countdown(self.descriptor.sample_bytes[1:]))
+                m.d.sync += [self.loaded.eq(1), core.job.payload.afresh.eq(1)]
+                m.next = "fill"
+            with m.State("fill"):
+                m.d.comb += self.values.ready.eq(~is_replaced)
+                with m.If(slides):
+                    m.d.sync += missing.step()
+                with m.If(is_replaced):
+                    m.next = "unload"
+                with m.Elif(takes & (kind == ValueKind.RESTART)):
+                    m.next = "restart"
+                with m.Elif(takes & (kind == ValueKind.SCORE) | slides & missing.last & has_stride):
+                    m.d.sync += self.busy.eq(1)
+                    m.next = "score"
+            with m.State("score"):
+                m.d.sync += missing.load(countdown(self.stride))
+                with m.If(core.job.ready):
+                    m.d.sync += [self.busy.eq(0), core.job.payload.afresh.eq(0)]
+                    m.next = "fill"
+            with m.State("unload"), m.If(n_unsent == 0):
+                m.d.sync += self.loaded.eq(0)
+                m.next = "load"
+        return m
+
+    def _add_loader(self, m: Module) -> None:
+        """Sends each accepted item of `program` to the core or the descriptor, a clock later."""
+        core, item = self._core, self.program.payload
+        halfword, descriptor = delayed(m, item.halfword), register(struct(DESCRIPTOR).size)
+
+        def took(kind: ProgramKind) -> Value:
+            return delayed(m, self.program.valid & self.program.ready & (item.kind == kind))
+
+        m.d.comb += [
+            core.rewind.eq(took(ProgramKind.BEGIN)),
+            core.load.valid.eq(took(ProgramKind.WORD)),
+            core.load.payload.eq(halfword),
+            self.descriptor.eq(descriptor),
+        ]
+        with m.If(took(ProgramKind.DESCRIPTOR)):
+            m.d.sync += descriptor.eq(Cat(descriptor[16:], halfword))
+
+    def _add_window(self, m: Module, slides: Value) -> None:
+        """Keeps the newest values in a circular buffer, which the core addresses from its end."""
+        depth = self._core.capacity.sample_bytes // 2
+        memory = block_ram(m, "window", 16, depth)
+        write, end = memory.write_port(), Signal(range(depth))
+        m.d.comb += [
+            write.addr.eq(end),
+            write.data.eq(delayed(m, self.values.payload.halfword)),
+            write.en.eq(delayed(m, slides)),
+        ]
+        with m.If(write.en):
+            m.d.sync += end.eq(end + 1)
+        for port in self._core.samples:
+            read = memory.read_port()
+            m.d.comb += read.addr.eq(delayed(m, (end + port.address)[: len(end)]))
+            m.d.comb += port.data.eq(read.data)

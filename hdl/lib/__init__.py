@@ -1,0 +1,1 @@
+"""General building blocks, which know neither the instruction set nor the protocol."""
