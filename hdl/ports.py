@@ -1,6 +1,8 @@
 """The interfaces between the parts: an engine's three streams, and the ports of a core."""
 
-from amaranth.lib import data, enum, stream, wiring
+from enum import IntEnum
+
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from cellfab.capacity import Capacity
@@ -13,7 +15,7 @@ RESET_CLOCKS = 32
 STRIDE_BITS = 11
 
 
-class ProgramKind(enum.Enum, shape=2):
+class ProgramKind(IntEnum):
     """What an item of an engine's `program` stream does. A load runs from BEGIN to COMMIT."""
 
     WORD = 0
@@ -26,7 +28,7 @@ class ProgramKind(enum.Enum, shape=2):
     """Makes the model usable. The halfword is ignored."""
 
 
-class ValueKind(enum.Enum, shape=2):
+class ValueKind(IntEnum):
     """What an item of an engine's `values` stream does. A sensor sends only VALUE, the default."""
 
     VALUE = 0
