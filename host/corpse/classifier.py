@@ -11,7 +11,7 @@ from cellfab.host.corpse import solvers
 from cellfab.host.corpse.settings import check_settings
 from cellfab.host.inference import network as inference
 from cellfab.host.inference.input_bits import Encoder, Inputs, PackedEncoder
-from cellfab.host.kernels.threads import thread_count
+from cellfab.host.kernels.threads import using_cores
 from cellfab.host.learn import checks
 from cellfab.host.learn.estimator import IntegerClassifier
 from cellfab.model import Comparator, Network, Scaling, Tally
@@ -146,10 +146,11 @@ class CorpseClassifier(IntegerClassifier):
         y = self._learn_classes(y)
 
         rng = checks.generator_of(self.random_state)
-        request = solvers.Request(given, capacity, rng, thread_count(self.n_jobs), self.verbose)
-        self.model_, self.logit_scale_, self.history_ = solvers.solve(
-            X, y, self.input_shape_, request
-        )
+        request = solvers.Request(given, capacity, rng, self.verbose)
+        with using_cores(self.n_jobs):
+            self.model_, self.logit_scale_, self.history_ = solvers.solve(
+                X, y, self.input_shape_, request
+            )
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -184,7 +185,8 @@ class CorpseClassifier(IntegerClassifier):
         self, infer: Callable[..., Any], rows: np.ndarray, encoder: Encoder | PackedEncoder
     ) -> Any:
         _, network, comparator = self._parts()
-        return infer(network, comparator, rows, encoder, thread_count(self.n_jobs))
+        with using_cores(self.n_jobs):
+            return infer(network, comparator, rows, encoder)
 
     def _parts(self) -> tuple[Scaling, Network, Comparator]:
         front, circuit, readout = self.model_.front, self.model_.circuit, self.model_.readout

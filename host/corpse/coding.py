@@ -1,9 +1,9 @@
-"""The input bits that a solver may choose from: thresholds on columns, or the columns' own bits."""
+"""Chooses the input bits that cells may read: thresholds on columns, or the columns' own bits."""
 
 import numpy as np
 
 from cellfab.host.inference.input_bits import Encoder, Inputs
-from cellfab.host.kernels.bits import slice_samples
+from cellfab.host.kernels.bits import pack
 from cellfab.model import THRESHOLD, Scaling
 
 _FIT_ROWS = 16_384
@@ -20,7 +20,7 @@ def choose_inputs(
     per_column: int,
     limit: int,
 ) -> Inputs:
-    """Up to `limit` inputs, in random order so that any stretch of them is a fair sample."""
+    """Choose up to `limit` inputs, shuffled so that any block of them is representative."""
     rows = np.sort(rng.permutation(len(X))[:_FIT_ROWS])
     X, y = X[rows], y[rows]
     if scaling.is_bit.all():
@@ -40,9 +40,9 @@ def choose_inputs(
 def thresholds(samples: np.ndarray, per_column: int, even: float = 0.25) -> Inputs:
     """Up to `per_column` thresholds for each column of int16 samples, in the gaps between values.
 
-    They follow the quantiles, but for a share that is spaced evenly and so reaches into the tails.
+    They follow the quantiles, except that the share `even` is spaced evenly to reach the tails.
     """
-    marks = (np.arange(per_column) + 0.5) / per_column
+    quantiles = (np.arange(per_column) + 0.5) / per_column
     cuts = []
     for column in np.sort(np.ascontiguousarray(samples.T), axis=1):
         ends = np.flatnonzero(column[1:] != column[:-1])
@@ -54,14 +54,14 @@ def thresholds(samples: np.ndarray, per_column: int, even: float = 0.25) -> Inpu
             counts = np.minimum(counts, (len(column) - counts.max()) / per_column + 1)
             mass, width = counts[:-1] + counts[1:], high - low
             weight = (1 - even) * mass / mass.sum() + even * width / width.sum()
-            middles = middles[np.unique(np.searchsorted(weight.cumsum(), marks))]
+            middles = middles[np.unique(np.searchsorted(weight.cumsum(), quantiles))]
         cuts.append(middles)
     columns = np.repeat(np.arange(len(cuts)), list(map(len, cuts)))
     return Inputs(columns, np.concatenate(cuts), np.full(len(columns), THRESHOLD))
 
 
 def raw_bits(samples: np.ndarray) -> Inputs:
-    """The highest eight bits of each column that vary and are no copy of its sign."""
+    """The highest eight bits of each column that vary and do not merely repeat its sign bit."""
     varies = np.bitwise_or.reduce(samples ^ samples[0]).view(np.uint16)
     apart = np.bitwise_or.reduce(samples ^ samples >> 15).view(np.uint16) | 0x8000
     useful = (varies & apart)[:, None] >> np.arange(15, -1, -1) & 1
@@ -71,7 +71,7 @@ def raw_bits(samples: np.ndarray) -> Inputs:
 
 def _relevance(nodes: np.ndarray, y: np.ndarray) -> np.ndarray:
     """The variance of each bit-sliced input that the classes explain."""
-    classes = slice_samples(y[:, None] == np.unique(y), nodes.shape[1])
+    classes = pack(np.unique(y)[:, None] == y)
     sizes = np.bitwise_count(classes).sum(axis=1)
     ones = np.column_stack([np.bitwise_count(nodes & members).sum(axis=1) for members in classes])
     return (ones**2 / sizes).sum(axis=1) - ones.sum(axis=1) ** 2 / len(y)

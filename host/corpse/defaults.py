@@ -1,4 +1,7 @@
-"""Filling in the settings that were left unset, by rules on the data's shape."""
+"""Fills in the settings that were left unset, by rules on the data's shape.
+
+Throughout, `given` holds the estimator's settings that are not None.
+"""
 
 from typing import Any, NamedTuple
 
@@ -6,29 +9,31 @@ import numpy as np
 
 from cellfab.capacity import Capacity
 from cellfab.host.corpse.ga import BIAS_RULES, Evolution
-from cellfab.host.corpse.rewire import CLASSES_FOR_TEAMS, Plan
+from cellfab.host.corpse.rewire import MIN_CLASSES_TO_SHARD, Plan
 from cellfab.model import Comparator
 
 _WIDE = 128
-"""From so many columns on, each gets few thresholds, and pools are worth their cells."""
+"""From this many columns on, data counts as wide, and shared cells are worth having."""
 _POOL_SHARE = 0.22
 _MIN_CELLS, _MAX_CELLS = 2400, 7168
 _INSTRUCTION_WORDS = 32
-"""At most so many words of a network's program are neither nodes nor classes."""
+"""The most words of a network's program that hold neither a node nor a class."""
 _GA_WORK = 5 * 10**11
 """Bit operations that the genetic algorithm may spend by default."""
 
 
 class Shape(NamedTuple):
+    """The sizes of the training data."""
+
     samples: int
-    """Shifted copies included."""
+    """This includes shifted copies."""
     columns: int
     inputs: int
     classes: int
 
 
 def thresholds_per_column(given: dict[str, Any], n_columns: int) -> int:
-    """Here and below, `given` holds the estimator's settings that are not None."""
+    """The most thresholds on one column. Wider data gets fewer."""
     total = 256 if given["solver"] == "ga" else 1024
     return given.get("n_thresholds", int(np.clip(total // n_columns, 2, 128)))
 
@@ -42,7 +47,7 @@ def input_limit(given: dict[str, Any], n_columns: int, capacity: Capacity | None
 
 
 def cell_budget(given: dict[str, Any], shape: Shape, capacity: Capacity | None) -> int:
-    """The cells for `rewire`: more for more samples and classes."""
+    """The number of cells for `rewire`, which grows with the samples and the classes."""
     wanted = min(max(24 * (shape.samples * shape.classes) ** 0.5, _MIN_CELLS), _MAX_CELLS)
     wanted = max(int(wanted), 32 * shape.classes)
     room = wanted
@@ -53,13 +58,14 @@ def cell_budget(given: dict[str, Any], shape: Shape, capacity: Capacity | None) 
 
 
 def pool_limit(given: dict[str, Any], shape: Shape, n_cells: int) -> int:
-    """Pools add a layer, so a stated number of layers rules them out."""
+    """The most shared cells. They add a layer, so a stated number of layers rules them out."""
     if shape.columns < _WIDE or "layers" in given or n_cells < 32 * shape.classes:
         return 0
     return int(min(_POOL_SHARE * n_cells, 0.6 * shape.columns))
 
 
 def rewire_plan(given: dict[str, Any], shape: Shape, n_cells: int) -> Plan:
+    """Share `n_cells` out among votes, and choose how to train them."""
     wide, small = shape.columns >= _WIDE and shape.samples >= 10_000, shape.samples < 1000
     cells_per_vote = 2 if wide and n_cells < 3000 else 3 if small else 4
     cells_per_vote = int(np.clip(n_cells // (8 * shape.classes), 1, cells_per_vote))
@@ -72,30 +78,32 @@ def rewire_plan(given: dict[str, Any], shape: Shape, n_cells: int) -> Plan:
             f"n_cells={n_cells} is too few for {shape.classes} classes: "
             f"raise it to {cells_per_vote * shape.classes} or more"
         )
-    committees = 2 if shape.classes < CLASSES_FOR_TEAMS and votes >= 100 else 1
-    jury = votes / committees
-    step = given.get("step", (4.2 if wide else 2 if small else 3.5) / jury**0.5)
+    members = 2 if shape.classes < MIN_CLASSES_TO_SHARD and votes >= 100 else 1
+    votes_per_member = votes / members
+    step = given.get("step", (4.2 if wide else 2 if small else 3.5) / votes_per_member**0.5)
     if wide:
-        # A margin is paid for in cells, so many samples to a cell leave room for little.
+        # A larger margin needs more cells, so it shrinks as samples per cell grow.
         margin = float(np.clip(28 * (n_cells / shape.samples) ** 0.5, 1, 4.5))
         sweeps = 20 if shape.samples > 200_000 else 14
-        batch, offered = min(shape.samples // 5, 12_000), 1.0
+        batch, candidate_share = min(shape.samples // 5, 12_000), 1.0
     else:
-        # Many votes gain from variety, as a forest's trees do; few must each be good.
-        margin, sweeps, offered = (4, 2, 0.02) if small else (2.5, 3, 0.15)
+        # Like a forest's trees, many votes do better if each sees few inputs. Few votes need more.
+        margin, sweeps, candidate_share = (4, 2, 0.02) if small else (2.5, 3, 0.15)
         sweeps = min(max(sweeps, sweeps * _MIN_CELLS // n_cells), 20)
         batch = int(np.clip(shape.samples // 4, 200, 2000))
-        offered = min(1, max(offered * max(1, _MIN_CELLS / n_cells), 16 / shape.inputs))
+        candidate_share = min(
+            1, max(candidate_share * max(1, _MIN_CELLS / n_cells), 16 / shape.inputs)
+        )
     return Plan(
         votes=votes,
         cells_per_vote=cells_per_vote,
-        committees=committees,
+        members=members,
         step=step,
-        margin=given.get("margin", min(margin, 0.15 * step * jury)),
+        margin=given.get("margin", min(margin, 0.15 * step * votes_per_member)),
         sweeps=given.get("sweeps", sweeps),
         batch=given.get("batch_size", batch),
         first_batch=0.25 if wide else 1,
-        offered=offered,
+        candidate_share=candidate_share,
         moves=1 if wide or small else 2,
         # Each run costs a pass over all samples.
         run=max(1, int(5 / step)) if wide and shape.samples > 200_000 else None,
@@ -105,7 +113,10 @@ def rewire_plan(given: dict[str, Any], shape: Shape, n_cells: int) -> Plan:
 def evolution(
     given: dict[str, Any], shape: Shape, capacity: Capacity | None, rng: np.random.Generator
 ) -> Evolution:
-    """The paper's choices: rule 110, skip connections, bias, random patterns and Jaccard."""
+    """Plan the genetic algorithm.
+
+    The defaults are the paper's: rule 110, skip connections, bias, random patterns and Jaccard.
+    """
     layers, bias = given.get("layers", 2), given.get("bias", True)
     n_bias = len(BIAS_RULES) * bias
     patterns = given.get("patterns", "random")
@@ -152,6 +163,7 @@ def evolution(
 
 
 def _patterns(kind: str, n_classes: int, width: int, rng: np.random.Generator) -> np.ndarray:
+    """A distinct row of `width` output bits for each class."""
     if kind == "block":
         return np.arange(width) * n_classes // width == np.arange(n_classes)[:, None]
     patterns = rng.integers(2, size=(n_classes, width))

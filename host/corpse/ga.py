@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cellfab.host.corpse.fitness import Judge
+from cellfab.host.corpse.fitness import Fitness
 from cellfab.host.inference.input_bits import Inputs
-from cellfab.host.kernels.threads import side_by_side
+from cellfab.host.kernels.threads import in_threads, thread_count
 from cellfab.model import Comparator, Network
 
 BIAS_RULES = (0, 255)
-_SHARED_WORK = 2**24
+"""The rules of the two constant cells."""
+_MIN_THREADED_WORK = 2**24
 """Cells times samples in a generation, below which a second thread costs more than it saves."""
 
 
@@ -33,8 +34,11 @@ class Evolution:
     mutations: int = 1
     """Connections that a mutation redraws."""
     tournament: int = 4
+    """Wirings that compete to be each parent."""
     elite: float = 0.02
+    """The share of the population that survives unchanged."""
     culled: float = 0.05
+    """The share of the population that is replaced by random wirings."""
     softness: float = 5.0
     """The lead, in output bits, that the margin fitness counts as half a correct answer."""
 
@@ -46,48 +50,44 @@ def evolve_wiring(
     plan: Evolution,
     rng: np.random.Generator,
     *,
-    n_threads: int = 1,
     advance: Callable[[str], None] = lambda note: None,
 ) -> tuple[Network, dict[str, list[float]]]:
-    """The fittest network on packed rows of input bits, and each generation's best marks."""
+    """Breed a network on packed rows of input bits and on class indices.
+
+    Also returns the best fitness and its accuracy in each generation.
+    """
     n_inputs, n_bias = len(inputs.columns), len(BIAS_RULES) * plan.bias
     rules = np.array([*BIAS_RULES[:n_bias], *[plan.rule] * sum(plan.widths)])
-    judge = Judge(rows, n_inputs, y, rules, plan.comparator, plan.softness)
+    evaluate = Fitness(rows, n_inputs, y, rules, plan.comparator, plan.softness)
     connect = _connector(n_inputs, n_bias, plan)
     genes = np.arange(3 * len(rules))
     n_elite = max(1, round(plan.elite * plan.population))
     n_random = round(plan.culled * plan.population)
     n_children = plan.population - n_elite - n_random
     measure = int(plan.fitness == "margin")
-    if len(rules) * len(y) * plan.population < _SHARED_WORK:
-        n_threads = 1
+    n_threads = 1 if len(rules) * len(y) * plan.population < _MIN_THREADED_WORK else thread_count()
 
     history: dict[str, list[float]] = {"fitness": [], "accuracy": []}
-    wirings, marks = np.empty((0, len(genes)), np.int32), np.empty((0, 2))
+    wirings, results = np.empty((0, len(genes)), np.int32), np.empty((0, 2))
     newcomers = connect(np.tile(genes, (plan.population, 1)), rng)
-    with side_by_side(n_threads) as mapper:
-        for _ in range(plan.generations):
-            shares = np.array_split(newcomers.reshape(len(newcomers), -1, 3), n_threads)
-            wirings = np.concatenate([newcomers, wirings[:n_elite]])
-            marks = np.concatenate([*mapper(judge, shares), marks[:n_elite]])
-            # The paper leaves ties open. Left to chance, they end in wirings that only just fit.
-            ranking = np.lexsort((-marks[:, 1], -marks[:, measure]))
-            wirings, marks = wirings[ranking], marks[ranking]
-            history["fitness"].append(float(marks[0, measure]))
-            history["accuracy"].append(float(marks[0, 0] / len(y)))
-            advance(f"accuracy {history['accuracy'][-1]:.1%}")
+    for _ in range(plan.generations):
+        shares = np.array_split(newcomers.reshape(len(newcomers), -1, 3), n_threads)
+        wirings = np.concatenate([newcomers, wirings[:n_elite]])
+        results = np.concatenate([*in_threads(evaluate, shares), results[:n_elite]])
+        # The paper leaves ties open. Left to chance, they end in wirings that only just fit.
+        ranking = np.lexsort((-results[:, 1], -results[:, measure]))
+        wirings, results = wirings[ranking], results[ranking]
+        history["fitness"].append(float(results[0, measure]))
+        history["accuracy"].append(float(results[0, 0] / len(y)))
+        advance(f"accuracy {history['accuracy'][-1]:.1%}")
 
-            entrants = (2, n_children, plan.tournament)
-            mothers, fathers = wirings[
-                rng.integers(n_elite + n_children, size=entrants).min(axis=2)
-            ]
-            children = mothers + (fathers - mothers) * rng.integers(
-                2, size=mothers.shape, dtype=bool
-            )
-            mutants = np.flatnonzero(rng.random(n_children) < plan.mutation_rate)[:, None]
-            changed = rng.integers(3 * n_bias, len(genes), size=(len(mutants), plan.mutations))
-            children[mutants, changed] = connect(changed, rng)
-            newcomers = np.concatenate([children, connect(np.tile(genes, (n_random, 1)), rng)])
+        entrants = (2, n_children, plan.tournament)
+        mothers, fathers = wirings[rng.integers(n_elite + n_children, size=entrants).min(axis=2)]
+        children = mothers + (fathers - mothers) * rng.integers(2, size=mothers.shape, dtype=bool)
+        mutants = np.flatnonzero(rng.random(n_children) < plan.mutation_rate)[:, None]
+        changed = rng.integers(3 * n_bias, len(genes), size=(len(mutants), plan.mutations))
+        children[mutants, changed] = connect(changed, rng)
+        newcomers = np.concatenate([children, connect(np.tile(genes, (n_random, 1)), rng)])
     outputs = n_inputs + np.arange(len(rules) - plan.widths[-1], len(rules))
     return Network(*inputs, wirings[0].reshape(-1, 3), rules, outputs), history
 
@@ -95,7 +95,7 @@ def evolve_wiring(
 def _connector(
     n_inputs: int, n_bias: int, plan: Evolution
 ) -> Callable[[np.ndarray, np.random.Generator], np.ndarray]:
-    """A function that draws an allowed source for each of the given pins."""
+    """Return a function that draws an allowed source for each given gene, which is a pin."""
     stops = n_inputs + n_bias + np.cumsum([0, *plan.widths[:-1]])
     starts = np.zeros_like(stops)
     if not plan.skip_connections:

@@ -1,18 +1,17 @@
-"""Votes of four-input cells, written as an ordinary network of three-input ones."""
+"""Rewrites votes of four-input cells as an ordinary network of three-input cells."""
 
 import numpy as np
 
-from cellfab.host.corpse.coding import Inputs
+from cellfab.host.corpse.pins import FIRST_CHOOSES
 from cellfab.host.corpse.pools import Pools
 from cellfab.host.corpse.prune import prune
 from cellfab.host.corpse.votes import Votes
+from cellfab.host.inference.input_bits import Inputs
 from cellfab.model import Comparator, Network
-
-_FIRST_CHOOSES = 0xCA
 
 
 def lower(votes: Votes, inputs: Inputs, pools: Pools) -> tuple[Network, Comparator]:
-    """Each cell becomes a choice, by its first pin, between two cells on the other three.
+    """Replace each cell with a multiplexer, set by its first pin, and two cells on the other pins.
 
     Freezing folds the three back into one LUT4.
     """
@@ -22,7 +21,7 @@ def lower(votes: Votes, inputs: Inputs, pools: Pools) -> tuple[Network, Comparat
     pins = np.where(votes.sources < 0, ~(3 * ~votes.sources), votes.sources)
     choice = np.stack(np.broadcast_arrays(pins[..., 0], ~(first + 1), ~(first + 2)), axis=-1)
     sources = np.stack([choice, pins[..., 1:], pins[..., 1:]], axis=-2)
-    rules = np.stack(np.broadcast_arrays(_FIRST_CHOOSES, votes.rules >> 8, votes.rules & 255), -1)
+    rules = np.stack(np.broadcast_arrays(FIRST_CHOOSES, votes.rules >> 8, votes.rules & 255), -1)
     narrow = Votes(sources.reshape(*shape, -1, 3), rules.reshape(*shape, -1))
     network, comparator = narrow.network(inputs, pools)
     return prune(network), comparator

@@ -61,7 +61,6 @@ def fit_within(
     scaling: Scaling,
     rng: np.random.Generator,
     *,
-    n_threads: int = 1,
     advance: Callable[[str], None] = lambda note: None,
 ) -> Fit:
     """Calls `advance` after each recipe that it tries. Thresholds should have been `rounded`."""
@@ -72,7 +71,7 @@ def fit_within(
 
     def train(recipe: Recipe, votes: int) -> Fit:
         plan = _plan(recipe, votes, costs, len(data.y))
-        trained, history = rewire(rows, len(costs), data.y, plan, rng, n_threads=n_threads)
+        trained, history = rewire(rows, len(costs), data.y, plan, rng)
         model = Model(scaling, *lower(trained, data.inputs, pools))
         return Fit(model, with_headroom(Circuit(model)), plan, history)
 
@@ -81,7 +80,7 @@ def fit_within(
     share = 0.7 if costs.any() else 0.975
     most = max(1, min(_MAX_VOTES // n_classes, len(data.y)))
     # So many recipes in a row may fail to beat the best; on large sets each is slow.
-    patience = 3 if len(data.y) <= _LARGE else 1 if len(data.y) <= _VERY_LARGE else 0
+    max_failures = 3 if len(data.y) <= _LARGE else 1 if len(data.y) <= _VERY_LARGE else 0
     best: Fit | None = None
     smallest, failures = None, 0
     for recipe in dict.fromkeys(recipes):
@@ -93,7 +92,7 @@ def fit_within(
             if fit.luts <= max_luts and (best is None or _merit(fit) > _merit(best)):
                 best, failures = fit, 0
         advance(f"accuracy {_merit(best)[0]:.4f}" if best else "")
-        if best and (failures >= patience or _merit(best)[0] == 1):
+        if best and (failures >= max_failures or _merit(best)[0] == 1):
             break
     if best is None:
         assert smallest is not None
@@ -133,11 +132,11 @@ def _plan(recipe: Recipe, votes: int, costs: np.ndarray, n_samples: int) -> Plan
         sweeps=int(np.clip(n_samples // 3000, 10, 30)),
         batch=int(np.clip(n_samples // 10, 1000, 12_000)),
         first_batch=0.3 if is_large else 0.1,
-        offered=1 if is_large else 0.3,
+        candidate_share=1 if is_large else 0.3,
         # Each run of votes costs a pass over all samples, which is most of the time on a large set.
         run=max(4, votes // 4) if is_large else 4,
-        # Two teams overshoot when each vote moves the scores far.
-        teams=None if is_large and votes >= 24 else 1,
+        # Two shards overshoot when each vote moves the scores far.
+        shards=None if is_large and votes >= 24 else 1,
     )
 
 

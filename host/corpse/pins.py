@@ -1,146 +1,158 @@
-"""Improving one vote: for each of its cells, the best new source for a pin, and the best rule.
+"""Improves one vote: finds, for each of its cells, the best new source for a pin and the best rule.
 
-Samples come as a batch in which every sample wants the vote either to fire or not. Sorted by what
-a cell's pins show, their rows of input bits add up to the truth table of every possible rewiring.
+Each sample of a batch should make the vote either fire or not. The samples are grouped by that
+target and by the cell's *minterm*, which is the values on its pins. Adding up each group's rows of
+input bits then gives the truth table of every possible rewiring at once.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-from cellfab.host.kernels.bits import lowest_bit
-from cellfab.host.kernels.counting import count_rows, place, run_cell
-from cellfab.host.kernels.lanes import (
-    BITS,
+from cellfab.host.kernels.bits import copy_columns, lowest_bit
+from cellfab.host.kernels.compiler import kernel
+from cellfab.host.kernels.counting import count_position, count_rows
+from cellfab.host.kernels.rules import TERMS, apply_rule
+from cellfab.host.kernels.simd import (
     LANES,
-    WORDS,
-    filled,
-    inner,
-    kernel,
+    VECTOR_BITS,
+    VECTOR_WORDS,
+    larger,
     largest,
     load,
+    splat,
     store,
 )
-from cellfab.host.kernels.simd import larger
 
-N_DICE = 2**13
-"""Random tables are this much longer than what is read, so that any such offset is a new draw."""
+RANDOM_OFFSETS = 2**13
+"""Tables of random numbers are this much longer than a read, which starts at a random offset."""
+FIRST_CHOOSES = 0xCA
+"""The rule of a multiplexer: the second pin where the first is 1, and otherwise the third."""
 
 
 class Search(NamedTuple):
-    """What a pin may choose from, and scratch space for choosing."""
+    """The inputs that a pin may choose from, and one thread's scratch space for choosing."""
 
     rows: np.ndarray
     """The batch's input bits, a row for each sample."""
-    offers: np.ndarray
-    """Random int16, -1 where an input is on offer and 0 where not."""
+    candidate_mask: np.ndarray
+    """A random table of int16: -1 makes an input a candidate, and 0 hides it."""
     prices: np.ndarray
-    """int16 taken off the gain of each input, at its `place`."""
+    """The int16 that is taken off each input's gain, in count order."""
     n_blocks: int
-    """Blocks of 256 inputs that a search looks at."""
+    """The number of blocks of 256 inputs that one search looks at."""
     seed: np.ndarray
+    """The state of `random_below`, padded so that threads do not share its cache line."""
     groups: np.ndarray
+    """The samples of each group, which is numbered `2 * minterm + target`."""
     sizes: np.ndarray
     sums: np.ndarray
+    """For each minterm and input, the balance of the samples in which that input is 1."""
     gains: np.ndarray
-    best_sums: np.ndarray
-    spare: np.ndarray
+    best_balances: np.ndarray
+    masks: np.ndarray
+    """Packed rows: the samples that matter to a cell, its targets, and two for scratch."""
 
     @classmethod
     def allocate(
-        cls, rows: np.ndarray, offers: np.ndarray, prices: np.ndarray, n_blocks: int, seed: int
+        cls,
+        rows: np.ndarray,
+        candidate_mask: np.ndarray,
+        prices: np.ndarray,
+        n_blocks: int,
+        seed: int,
     ) -> "Search":
         return cls(
             rows,
-            offers,
+            candidate_mask,
             prices,
             n_blocks,
             seed=np.full(16, seed, np.uint64),
             # The odd length keeps the groups' tails out of each other's cache sets.
             groups=np.empty((32, len(rows) + 48), np.uint16),
             sizes=np.empty(32, np.int64),
-            sums=np.empty((17, BITS), np.int16),
-            gains=np.empty(BITS, np.int16),
-            best_sums=np.empty(16, np.int64),
-            spare=np.empty((4, len(rows) // 64), np.uint64),
+            sums=np.empty((17, VECTOR_BITS), np.int16),
+            gains=np.empty(VECTOR_BITS, np.int16),
+            best_balances=np.empty(16, np.int64),
+            masks=np.empty((4, len(rows) // 64), np.uint64),
         )
 
 
-@inner
-def roll(seed: np.ndarray, sides: int) -> np.int64:
-    """A random number below `sides`, from Knuth's 64-bit linear congruential generator."""
+@kernel(inner=True)
+def random_below(seed: np.ndarray, stop: int) -> np.int64:
+    """A random number below `stop`, from Knuth's 64-bit linear congruential generator."""
     seed[0] = seed[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-    return np.int64(seed[0] >> np.uint64(33)) * sides >> 31
+    return np.int64(seed[0] >> np.uint64(33)) * stop >> 31
 
 
-@njit(inline="always")  # Without reference counts, a function cannot return a view.
+@kernel(inner=True, inline="always")  # Without reference counts, a function cannot return a view.
 def _node(inputs: np.ndarray, cells: np.ndarray, source: int) -> np.ndarray:
+    """The bit-sliced values of a pin's source, which is numbered as in `Votes.sources`."""
     return inputs[source] if source >= 0 else cells[~source]
 
 
-@inner
-def _run(rule: int, pins: Any, inputs: Any, cells: Any, out: np.ndarray) -> None:
+@kernel(inner=True)
+def _run(
+    rule: int, pins: np.ndarray, inputs: np.ndarray, cells: np.ndarray, out: np.ndarray
+) -> None:
     """Run a cell of three or four pins; the last row of `cells` is scratch space."""
     a, b = _node(inputs, cells, pins[-3]), _node(inputs, cells, pins[-2])
     c = _node(inputs, cells, pins[-1])
-    run_cell(rule, a, b, c, out)
+    apply_rule(TERMS[rule & 255], a, b, c, out)
     if len(pins) == 4:
-        run_cell(rule >> 8, a, b, c, cells[-1])
-        run_cell(np.int64(0xCA), _node(inputs, cells, pins[0]), cells[-1], out, out)
+        apply_rule(TERMS[rule >> 8], a, b, c, cells[-1])
+        apply_rule(TERMS[FIRST_CHOOSES], _node(inputs, cells, pins[0]), cells[-1], out, out)
 
 
-@kernel
-def run_vote(sources: Any, rules: Any, inputs: np.ndarray, cells: np.ndarray) -> None:
+@kernel(inner=True)
+def run_vote(sources: np.ndarray, rules: np.ndarray, inputs: np.ndarray, cells: np.ndarray) -> None:
     """Fill a row of `cells` for each cell of the vote, from bit-sliced inputs."""
     for cell in range(len(rules) - 1, -1, -1):
         _run(rules[cell], sources[cell], inputs, cells, cells[cell])
 
 
-@inner
+@kernel(inner=True)
 def _held(rule: int, bit: int, value: int) -> int:
-    """The rule with one bit of its index held at 0 or at `bit`."""
+    """The rule that results when one `bit` of the minterm is held at `value`: 0 or `bit`."""
     held = 0
     for index in range(16):
         held |= (rule >> (index & ~bit | value) & 1) << index
     return held
 
 
-@inner
+@kernel(inner=True)
 def improve_vote(
-    sources: Any,
-    rules: Any,
-    inputs: Any,
-    cells: Any,
-    chosen: Any,
-    wanted: Any,
+    sources: np.ndarray,
+    rules: np.ndarray,
+    inputs: np.ndarray,
+    cells: np.ndarray,
+    flags: np.ndarray,
     moves: int,
-    search: Any,
+    search: Search,
 ) -> None:
-    """Move up to `moves` pins of each cell, so that the `chosen` samples get what is `wanted`.
+    """Move up to `moves` pins of each cell, so that the chosen samples get their targets.
 
-    `cells` holds the vote's values on the batch, before and after.
+    The two packed rows of `flags` are the chosen samples and their targets.
+    `cells` holds the vote's bit-sliced values on the batch, and is kept up to date.
     """
     n_cells, fan_in = sources.shape
-    care, want, low, high = search.spare[0], search.spare[1], search.spare[2], search.spare[3]
+    care, want, low, high = search.masks[0], search.masks[1], search.masks[2], search.masks[3]
     for cell in range(n_cells):
-        for word in range(0, len(care), WORDS):
-            store(care, word, load(chosen, word))
-            store(want, word, load(wanted, word))
-        # A hidden cell answers only for samples on which it sways every cell above it.
+        copy_columns(flags, np.int64(0), search.masks)
+        # A hidden cell matters only for samples in which it decides every cell above it.
         child = cell
         while child > 0:
             parent = (child - 1) // fan_in
             bit = 1 << (fan_in - 1 - (child - 1) % fan_in)
             _run(_held(rules[parent], bit, 0 * bit), sources[parent], inputs, cells, low)
             _run(_held(rules[parent], bit, bit), sources[parent], inputs, cells, high)
-            for word in range(0, len(care), WORDS):
+            for word in range(0, len(care), VECTOR_WORDS):
                 store(care, word, load(care, word) & (load(low, word) ^ load(high, word)))
                 store(want, word, load(want, word) ^ load(low, word))
             child = parent
 
         for _ in range(moves):
-            _sort_samples(sources[cell], inputs, cells, care, want, search.groups, search.sizes)
+            _group_samples(sources[cell], inputs, cells, search)
             pin, source, rules[cell] = _best_move(sources[cell], rules[cell], search)
             if pin < 0:
                 break
@@ -148,7 +160,7 @@ def improve_vote(
             below = cell
             while sources[below, pin] < 0:
                 below, pin = ~sources[below, pin], 0
-                rules[below] = 0xF0 if fan_in == 3 else 0xFF00
+                rules[below] = 0xF0 if fan_in == 3 else 0xFF00  # It passes on its first pin.
             sources[below, pin] = source
             while below != cell:
                 _run(rules[below], sources[below], inputs, cells, cells[below])
@@ -160,23 +172,22 @@ def improve_vote(
             above = (above - 1) // fan_in
 
 
-@inner
-def _sort_samples(
-    pins: Any, inputs: Any, cells: Any, care: Any, want: Any, groups: Any, sizes: Any
-) -> None:
-    """List the samples that matter in group `2 * minterm + wanted`."""
+@kernel(inner=True)
+def _group_samples(pins: np.ndarray, inputs: np.ndarray, cells: np.ndarray, search: Search) -> None:
+    """Fill `search.groups` with the samples that `search.masks` marks as mattering."""
+    groups, sizes, care, want = search.groups, search.sizes, search.masks[0], search.masks[1]
     a, b = _node(inputs, cells, pins[-3]), _node(inputs, cells, pins[-2])
     c, top = _node(inputs, cells, pins[-1]), _node(inputs, cells, pins[0])
     one = np.uint64(1)
     for group in range(32):
         sizes[group] = 0
     for word in range(len(care)):
-        left, wish, first, second, third = care[word], want[word], a[word], b[word], c[word]
-        while left:
-            bit = np.uint64(lowest_bit(left))
-            left &= left - one
+        rest, goal, first, second, third = care[word], want[word], a[word], b[word], c[word]
+        while rest:
+            bit = np.uint64(lowest_bit(rest))
+            rest &= rest - one
             key = (first >> bit & one) << one | second >> bit & one
-            key = (key << one | third >> bit & one) << one | wish >> bit & one
+            key = (key << one | third >> bit & one) << one | goal >> bit & one
             if len(pins) == 4:
                 key |= (top[word] >> bit & one) << np.uint64(4)
             size = sizes[key]
@@ -184,74 +195,94 @@ def _sort_samples(
             sizes[key] = size + 1
 
 
-@inner
-def _best_move(pins: Any, rule: int, search: Any) -> tuple[int, int, int]:
-    """The pin to move (-1 for none), its new source, and the cell's new rule.
+@kernel(inner=True)
+def _balance(sizes: np.ndarray, minterm: int) -> int:
+    """The number of a minterm's samples whose target is 1, less those whose target is 0."""
+    return sizes[2 * minterm + 1] - sizes[2 * minterm]
 
-    A wiring's gain is the sum over its minterms of |samples that want 1 - samples that want 0|.
+
+@kernel(inner=True)
+def _best_move(pins: np.ndarray, rule: int, search: Search) -> tuple[int, int, int]:
+    """Return the pin to move (-1 for none), its new source, and the cell's new rule.
+
+    The best rule gives each minterm its majority, so a wiring's gain is the sum of the magnitudes
+    of its minterms' balances.
     """
     sizes, sums, gains, prices = search.sizes, search.sums, search.gains, search.prices
     fan_in = len(pins)
     n_minterms = 1 << fan_in
-    table = search.best_sums
-    standing = 0
+    balances = search.best_balances
+    current_gain = 0
     for minterm in range(n_minterms):
-        table[minterm] = sizes[2 * minterm + 1] - sizes[2 * minterm]
-        standing += abs(table[minterm])
+        balances[minterm] = _balance(sizes, minterm)
+        current_gain += abs(balances[minterm])
 
     best, best_pin, best_source = 0, -1, -1
-    n_blocks = search.rows.shape[1] // WORDS
-    first_block, first_pin = roll(search.seed, n_blocks), roll(search.seed, fan_in)
+    n_blocks = search.rows.shape[1] // VECTOR_WORDS
+    first_block, first_pin = random_below(search.seed, n_blocks), random_below(search.seed, fan_in)
     for turn in range(search.n_blocks):
         block = (first_block + turn) % n_blocks
         for group in range(2 * n_minterms):
+            # Row 16 holds a minterm's counts for target 0 until they are subtracted.
             members = search.groups[group, : sizes[group]]
-            count_rows(search.rows, members, WORDS * block, sums[group >> 1 if group & 1 else 16])
+            count_rows(
+                search.rows, members, VECTOR_WORDS * block, sums[group >> 1 if group & 1 else 16]
+            )
             if group & 1:
-                for lane in range(0, BITS, LANES):
-                    at = BITS * (group >> 1) + lane
-                    store(sums, at, load(sums, at) - load(sums, BITS * 16 + lane))
+                for lane in range(0, VECTOR_BITS, LANES):
+                    at = VECTOR_BITS * (group >> 1) + lane
+                    store(sums, at, load(sums, at) - load(sums, VECTOR_BITS * 16 + lane))
 
-        offered = roll(search.seed, np.int64(N_DICE))
+        mask_start = random_below(search.seed, np.int64(RANDOM_OFFSETS))
         for shift in range(fan_in):
             pin = (first_pin + shift) % fan_in
             bit = 1 << (fan_in - 1 - pin)
-            for lane in range(0, BITS, LANES):
-                store(gains, lane, filled(0))
+            for lane in range(0, VECTOR_BITS, LANES):
+                store(gains, lane, splat(np.int16(0)))
             for minterm in range(n_minterms):
                 if not minterm & bit:
                     low, high = minterm, minterm | bit
-                    total = sizes[2 * low + 1] - sizes[2 * low]
-                    total += sizes[2 * high + 1] - sizes[2 * high]
-                    for lane in range(0, BITS, LANES):
+                    total = _balance(sizes, low) + _balance(sizes, high)
+                    for lane in range(0, VECTOR_BITS, LANES):
                         # |ones| + |zeros| is the larger of |their sum| and |their difference|.
-                        ones = load(sums, BITS * low + lane) + load(sums, BITS * high + lane)
+                        ones = load(sums, VECTOR_BITS * low + lane) + load(
+                            sums, VECTOR_BITS * high + lane
+                        )
                         gap = ones + ones - total
                         gain = larger(larger(gap, 0 - gap), abs(total))
                         store(gains, lane, load(gains, lane) + gain)
-            top = filled(-(2**15))
-            for lane in range(0, BITS, LANES):
-                gain = load(gains, lane) & load(search.offers, offered + lane)
-                gain -= load(prices, BITS * block + lane)
+            top = splat(np.int16(-(2**15)))
+            for lane in range(0, VECTOR_BITS, LANES):
+                gain = load(gains, lane) & load(search.candidate_mask, mask_start + lane)
+                gain -= load(prices, VECTOR_BITS * block + lane)
                 store(gains, lane, gain)
                 top = larger(top, gain)
-            peak = largest(top)
-            lead = peak - standing + (prices[place(pins[pin])] if pins[pin] >= 0 else 0)
-            if lead > best:
+            top_gain = largest(top)
+            advantage = (
+                top_gain
+                - current_gain
+                + (prices[count_position(pins[pin])] if pins[pin] >= 0 else 0)
+            )
+            if advantage > best:
                 # Ties are common on few samples; breaking them at random smooths the boundary.
-                at = roll(search.seed, np.int64(BITS))
-                while gains[at] != peak:
-                    at = (at + 1) % BITS
-                best, best_pin, best_source = lead, pin, BITS * block + place(at)
+                at = random_below(search.seed, np.int64(VECTOR_BITS))
+                while gains[at] != top_gain:
+                    at = (at + 1) % VECTOR_BITS
+                best, best_pin, best_source = (
+                    advantage,
+                    pin,
+                    VECTOR_BITS * block + count_position(at),
+                )
                 for low in range(n_minterms):
                     if not low & bit:
                         high = low | bit
-                        table[high] = sums[low, at] + sums[high, at]
-                        table[low] = sizes[2 * low + 1] - sizes[2 * low] - table[high]
-                        table[low] += sizes[2 * high + 1] - sizes[2 * high]
+                        balances[high] = sums[low, at] + sums[high, at]
+                        balances[low] = (
+                            _balance(sizes, low) + _balance(sizes, high) - balances[high]
+                        )
 
-    # A minterm that the samples leave open keeps its value.
+    # A minterm whose samples tie keeps its output.
     for minterm in range(n_minterms):
-        if table[minterm]:
-            rule = rule & ~(1 << minterm) | int(table[minterm] > 0) << minterm
+        if balances[minterm]:
+            rule = rule & ~(1 << minterm) | int(balances[minterm] > 0) << minterm
     return best_pin, best_source, rule

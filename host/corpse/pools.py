@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cellfab.host.corpse.training_set import TrainingSet
-from cellfab.host.kernels.bits import transpose, unpack
-from cellfab.host.kernels.lanes import WORDS
+from cellfab.host.kernels.bits import transpose, unpack, words_for
+from cellfab.host.kernels.threads import blocks
 
 _OR, _AND = 0xFE, 0x80
 _FIT_ROWS = 4096
@@ -53,14 +53,12 @@ class Pools(NamedTuple):
         if not len(self.rules):
             return data.rows
         n_inputs = len(data.inputs.columns)
-        n_words = -(-(n_inputs + len(self.rules)) // (64 * WORDS)) * WORDS
-        rows = np.empty((len(data.y), n_words), np.uint64)
+        rows = np.empty((len(data.y), words_for(n_inputs + len(self.rules))), np.uint64)
         join = np.bitwise_or if self.rules[0] == _OR else np.bitwise_and
-        for start in range(0, len(rows), _BLOCK_ROWS):
-            block = data.rows[start : start + _BLOCK_ROWS]
-            inputs = transpose(block)[:n_inputs]
+        for block in blocks(len(rows), _BLOCK_ROWS):
+            inputs = transpose(data.rows[block])[:n_inputs]
             nodes = np.concatenate([inputs, join.reduce(inputs[self.sources], axis=1)])
-            rows[start : start + _BLOCK_ROWS] = transpose(nodes, WORDS)[: len(block)]
+            rows[block] = transpose(nodes)[: block.stop - block.start]
         return rows
 
 

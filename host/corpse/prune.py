@@ -1,4 +1,4 @@
-"""Removing the cells and inputs that no output depends on."""
+"""Removes the cells and inputs that no output depends on."""
 
 import numpy as np
 

@@ -1,6 +1,8 @@
 """The rewiring solver: coordinate descent over votes, on softmax cross-entropy.
 
-The plan alone says what may run side by side, so the number of threads never changes a model.
+A *sweep* visits every vote once. This module schedules the visits, `batches` draws the samples for
+them, and `pins` rewires a vote. The plan alone says what may run side by side, so the number of
+threads never changes a model.
 """
 
 from collections.abc import Callable
@@ -10,19 +12,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cellfab.host.corpse.batches import MAX_RUN, Bench, Problem, improve_runs
-from cellfab.host.corpse.pins import N_DICE, Search, run_vote
+from cellfab.host.corpse.batches import MAX_RUN, VISIT_SHARE, Problem, Scratch, improve_runs
+from cellfab.host.corpse.pins import RANDOM_OFFSETS, Search
 from cellfab.host.corpse.votes import Votes
-from cellfab.host.kernels.bits import transpose, unpack
-from cellfab.host.kernels.lanes import BITS, WORDS
-from cellfab.host.kernels.threads import side_by_side
+from cellfab.host.kernels.bits import transpose
+from cellfab.host.kernels.counting import reordered
+from cellfab.host.kernels.simd import VECTOR_BITS, VECTOR_WORDS
+from cellfab.host.kernels.threads import in_threads
 
-CLASSES_FOR_TEAMS = 6
-"""With fewer classes, two teams mend the same mistakes at once, and overshoot."""
+MIN_CLASSES_TO_SHARD = 6
+"""With fewer classes, two shards correct the same mistakes at once, and overshoot."""
 _RUN_LOGITS = 2.5
-_KEEP = 0.4
-"""The share of a batch's slots that a visit draws, which leaves room for gradients to grow."""
-_MAX_SLOTS = 2**15 - BITS
+_MAX_SLOTS = 2**15 - VECTOR_BITS
+"""The most samples in a batch, whose counts are int16."""
 _MAX_LOGIT = 60
 _HISTORY_ROWS = 10_000
 
@@ -32,36 +34,36 @@ class Plan:
     """The shape of the votes, and how to train them."""
 
     votes: int
-    """For each class."""
+    """The number of votes for each class."""
     cells_per_vote: int = 1
     fan_in: int = 3
-    """4 suits a LUT4, but makes cells that a `Network` cannot hold as they are."""
+    """Pins of a cell. 4 suits a LUT4, but such cells must be lowered to fit a `Network`."""
     step: float = 0.25
     """Logits that one vote is worth."""
     margin: float = 2.0
     """Logits taken off the true class."""
     sweeps: int = 10
     batch: int = 3000
-    """Samples that decide a visit to a vote in the last sweep. Fewer regularise."""
+    """Samples that decide a visit to a vote in the last sweep. A smaller batch regularises."""
     first_batch: float = 1.0
     """The share of `batch` that the first sweep uses; it grows geometrically."""
-    offered: float = 1.0
+    candidate_share: float = 1.0
     """The share of the inputs that a pin may choose from at a visit."""
     moves: int = 2
     """Pins of a cell that one visit may move."""
     run: int | None = None
     """Votes of a class that share a batch. By default, as many as are worth 2.5 logits."""
-    teams: int | None = None
-    """Shares of the classes that are improved at once. By default 2, or 1 for few classes."""
-    committees: int = 1
-    """Shares of the votes that are trained apart from each other, and so at once."""
+    shards: int | None = None
+    """Sets of classes that are improved side by side. By default 2, or 1 for few classes."""
+    members: int = 1
+    """Members of an ensemble, which share out the votes and train independently."""
     input_cost: float | np.ndarray = 0.0
     """Price of each input as a share of the batch, divided among the pins that read it."""
 
     @property
     def logit_scale(self) -> float:
         """Logits for each unit of Hamming similarity, of which a vote moves two."""
-        return self.step / 2 / self.committees
+        return self.step / 2 / self.members
 
 
 def rewire(
@@ -71,65 +73,61 @@ def rewire(
     plan: Plan,
     rng: np.random.Generator,
     *,
-    start: Votes | None = None,
-    n_threads: int = 1,
     advance: Callable[[str], None] = lambda note: None,
 ) -> tuple[Votes, dict[str, list[float]]]:
-    """Train votes on `rows = pack(input bits, 4)` and class indices, from nothing or from `start`.
+    """Train votes on packed rows of input bits and on class indices.
 
     Also returns the loss and accuracy on the training samples after each sweep.
     """
     n_classes = int(y.max()) + 1
     problem = _problem(rows, y, plan, rng)
-    spans = list(pairwise(_split(0, plan.votes, plan.committees)))
-    if start is None:
-        shape = n_classes, plan.votes, plan.cells_per_vote, plan.fan_in
-        votes = Votes.at_random(shape, n_inputs, rng)
-        scores = np.zeros((len(spans), n_classes, len(y)), np.int32)
-    else:
-        votes = Votes(*(np.array(field, np.int64) for field in start))
-        parts = (Votes(*(field[:, first:stop] for field in votes)) for first, stop in spans)
-        scores = np.array([half_votes(part, problem.columns)[:, : len(y)] for part in parts])
+    spans = list(pairwise(_split(0, plan.votes, plan.members)))
+    shape = n_classes, plan.votes, plan.cells_per_vote, plan.fan_in
+    votes = Votes.at_random(shape, n_inputs, rng)
+    scores = np.zeros((len(spans), n_classes, len(y)), np.int32)
 
-    n_blocks = rows.shape[1] // WORDS
-    searched = int(np.ceil(plan.offered * n_blocks))
-    offers = -(rng.random(N_DICE + BITS) < plan.offered * n_blocks / searched).astype(np.int16)
-    teams = plan.teams or (2 if n_classes >= CLASSES_FOR_TEAMS else 1)
+    n_blocks = rows.shape[1] // VECTOR_WORDS
+    searched = int(np.ceil(plan.candidate_share * n_blocks))
+    candidate_mask = -(
+        rng.random(RANDOM_OFFSETS + VECTOR_BITS) < plan.candidate_share * n_blocks / searched
+    ).astype(np.int16)
+    shards = plan.shards or (2 if n_classes >= MIN_CLASSES_TO_SHARD else 1)
     run = int(np.clip(plan.run or _RUN_LOGITS / plan.step, 1, MAX_RUN))
 
     def improve(job: _Job) -> None:
-        job.bench.scores[:] = scores[job.committee]
+        job.scratch.scores[:] = scores[job.member]
         moves = plan.moves + fresh
-        improve_runs(problem, job.bench, job.search, *votes, job.runs, fresh, moves, _KEEP)
+        improve_runs(problem, job.scratch, job.search, *votes, job.runs, fresh, moves)
 
     history: dict[str, list[float]] = {"loss": [], "accuracy": []}
-    with side_by_side(min(n_threads, teams * len(spans))) as mapper:
-        for sweep in range(plan.sweeps):
-            fresh = sweep == 0 and start is None
-            batch = plan.batch * plan.first_batch ** (1 - (sweep + 1) / plan.sweeps)
-            prices = _prices(votes, n_inputs, n_blocks * BITS, plan.input_cost * batch)
-            schedules = []
-            for committee, span in enumerate(spans):
-                for rounds in _schedule(span, run, n_classes, teams, rng):
-                    bench = Bench.allocate(problem, n_classes, plan.cells_per_vote, _slots(batch))
-                    batch_rows = np.empty((_slots(batch), rows.shape[1]), np.uint64)
-                    seed = int(rng.integers(2**63))
-                    search = Search.allocate(batch_rows, offers, prices, searched, seed)
-                    schedules.append([_Job(committee, bench, search, runs) for runs in rounds])
-            for turn in zip_longest(*schedules):
-                jobs = [job for job in turn if job]
-                mapper(improve, jobs)
-                for job in jobs:
-                    for label in set(job.runs[:, 0].tolist()):
-                        scores[job.committee, label] = job.bench.scores[label]
-            _record(history, scores, y, plan.logit_scale)
-            advance(f"loss {history['loss'][-1]:.4f}")
+    for sweep in range(plan.sweeps):
+        fresh = sweep == 0
+        batch = plan.batch * plan.first_batch ** (1 - (sweep + 1) / plan.sweeps)
+        prices = _prices(votes, n_inputs, n_blocks * VECTOR_BITS, plan.input_cost * batch)
+        schedules = []
+        for member, span in enumerate(spans):
+            for rounds in _schedule(span, run, n_classes, shards, rng):
+                scratch = Scratch.allocate(problem, n_classes, plan.cells_per_vote, _slots(batch))
+                batch_rows = np.empty((_slots(batch), rows.shape[1]), np.uint64)
+                seed = int(rng.integers(2**63))
+                search = Search.allocate(batch_rows, candidate_mask, prices, searched, seed)
+                schedules.append([_Job(member, scratch, search, runs) for runs in rounds])
+        for turn in zip_longest(*schedules):
+            jobs = [job for job in turn if job]
+            in_threads(improve, jobs)
+            for job in jobs:
+                for label in set(job.runs[:, 0].tolist()):
+                    scores[job.member, label] = job.scratch.scores[label]
+        _record(history, scores, y, plan.logit_scale)
+        advance(f"loss {history['loss'][-1]:.4f}")
     return votes, history
 
 
 class _Job(NamedTuple):
-    committee: int
-    bench: Bench
+    """One thread's work for one round."""
+
+    member: int
+    scratch: Scratch
     search: Search
     runs: np.ndarray
 
@@ -138,59 +136,54 @@ def _problem(rows: np.ndarray, y: np.ndarray, plan: Plan, rng: np.random.Generat
     reach = min(2 * plan.votes, int(2 * _MAX_LOGIT / plan.step))
     return Problem(
         rows=rows,
-        columns=transpose(rows, WORDS),
+        columns=transpose(rows),
         y=y.astype(np.uint32),
         odds_of_lead=np.exp(np.arange(-reach, reach + 1) * plan.step / 2 + plan.margin),
         step=float(plan.step),
-        dice=rng.random(_slots(plan.batch * max(1, plan.first_batch)) + N_DICE, np.float32),
+        random_table=rng.random(
+            _slots(plan.batch * max(1, plan.first_batch)) + RANDOM_OFFSETS, np.float32
+        ),
     )
 
 
 def _split(first: int, stop: int, n_parts: int) -> np.ndarray:
+    """The edges of nearly equal parts of a range."""
     return first + np.arange(n_parts + 1) * (stop - first) // n_parts
 
 
 def _schedule(
-    span: tuple[int, int], run: int, n_classes: int, teams: int, rng: np.random.Generator
+    span: tuple[int, int], run: int, n_classes: int, shards: int, rng: np.random.Generator
 ) -> list[list[np.ndarray]]:
-    """For each team, the runs (class, first vote, stop) of each round of one sweep.
+    """For each shard, list the runs (class, first vote, stop) of each round of one sweep.
 
-    Teams see each other's work between rounds only. A lone team needs just one round.
+    Shards see each other's work between rounds only. A lone shard needs just one round.
     """
     edges = _split(*span, -(-(span[1] - span[0]) // run))
     runs = np.empty((len(edges) - 1, n_classes, 3), np.int64)
     runs[..., 0] = rng.random(runs.shape[:2]).argsort(axis=1)
     runs[..., 1], runs[..., 2] = edges[:-1, None], edges[1:, None]
-    if teams == 1:
+    if shards == 1:
         return [[runs.reshape(-1, 3)]]
-    return [list(runs[:, team::teams].copy()) for team in range(teams)]
-
-
-def half_votes(votes: Votes, columns: np.ndarray) -> np.ndarray:
-    """For each class, votes that fire less votes that do not, from `slice_samples(bits, 4)`."""
-    fired = np.zeros((len(votes.rules), 64 * columns.shape[1]), np.int32)
-    cells = np.empty((votes.rules.shape[2] + 1, columns.shape[1]), np.uint64)
-    for label, vote in np.ndindex(votes.rules.shape[:2]):
-        run_vote(votes.sources[label, vote], votes.rules[label, vote], columns, cells)
-        fired[label] += unpack(cells[0], fired.shape[1])
-    return 2 * fired - votes.rules.shape[1]
+    return [list(runs[:, shard::shards].copy()) for shard in range(shards)]
 
 
 def _slots(batch: float) -> int:
-    return min(int(np.ceil(batch / _KEEP / BITS)) * BITS, _MAX_SLOTS)
+    """The number of samples to draw so that a visit uses about `batch` of them."""
+    return min(int(np.ceil(batch / VISIT_SHARE / VECTOR_BITS)) * VECTOR_BITS, _MAX_SLOTS)
 
 
 def _prices(votes: Votes, n_inputs: int, padded: int, cost: float | np.ndarray) -> np.ndarray:
-    """Each input's price in samples, in the order of `place`. Padding is out of reach."""
+    """Each input's price in samples, in count order. Padding costs too much to be chosen."""
     readers = np.bincount(votes.sources[votes.sources >= 0], minlength=n_inputs)
     prices = np.full(padded, 2**15 - 1, np.int16)
     prices[:n_inputs] = np.minimum(np.rint(cost / (1 + readers)), 2**14)
-    return prices.reshape(-1, 16, 16).swapaxes(1, 2).ravel()
+    return reordered(prices).ravel()
 
 
 def _record(
     history: dict[str, list[float]], scores: np.ndarray, y: np.ndarray, scale: float
 ) -> None:
+    """Append the loss and accuracy on evenly spaced samples."""
     rows = slice(None, None, -(-len(y) // _HISTORY_ROWS))
     logits, labels = scores[..., rows].sum(axis=0, dtype=np.float32) * scale, y[rows]
     logits -= logits.max(axis=0)

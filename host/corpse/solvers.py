@@ -29,7 +29,6 @@ class Request(NamedTuple):
     """The estimator's settings that are not None."""
     capacity: Capacity | None
     rng: np.random.Generator
-    n_threads: int
     verbose: bool
 
 
@@ -65,7 +64,6 @@ def solve(X: np.ndarray, y: np.ndarray, image_shape: tuple[int, ...], request: R
         inputs,
         image_shape=image_shape,
         shifts=given["shifts"],
-        n_threads=request.n_threads,
     )
     shape = defaults.Shape(len(data.y), n_columns, len(inputs.columns), int(y.max()) + 1)
     if given["solver"] == "ga":
@@ -79,15 +77,13 @@ def solve(X: np.ndarray, y: np.ndarray, image_shape: tuple[int, ...], request: R
 def _rewire(
     data: TrainingSet, scaling: Scaling, shape: defaults.Shape, request: Request
 ) -> Solution:
-    given, capacity, rng, n_threads, verbose = request
+    given, capacity, rng, verbose = request
     n_cells = defaults.cell_budget(given, shape, capacity)
     pools = Pools.learn(data, defaults.pool_limit(given, shape, n_cells), rng)
     plan = defaults.rewire_plan(given, shape, n_cells - len(pools.rules))
     rows, n_sources = pools.extend(data), shape.inputs + len(pools.rules)
     with progress("Rewiring", plan.sweeps, verbose=verbose) as advance:
-        votes, history = rewire(
-            rows, n_sources, data.y, plan, rng, n_threads=n_threads, advance=advance
-        )
+        votes, history = rewire(rows, n_sources, data.y, plan, rng, advance=advance)
     network, comparator = votes.network(data.inputs, pools)
     return _voted(Model(scaling, prune(network), comparator), plan, history, given)
 
@@ -109,30 +105,28 @@ def _within_luts(
 ) -> Solution:
     from cellfab.host.corpse.lut_budget import RECIPES, fit_within
 
-    given, _, rng, n_threads, verbose = request
+    given, _, rng, verbose = request
     max_luts = given["max_luts"]
     pools = Pools.learn(data, defaults.pool_limit(given, shape, max_luts), rng)
     with progress("Sizing", len(RECIPES), verbose=verbose) as advance:
-        fit = fit_within(max_luts, data, pools, scaling, rng, n_threads=n_threads, advance=advance)
+        fit = fit_within(max_luts, data, pools, scaling, rng, advance=advance)
     return _voted(fit.model, fit.plan, fit.history, given)
 
 
 def _evolve(
     data: TrainingSet, scaling: Scaling, shape: defaults.Shape, request: Request
 ) -> tuple[Model, dict[str, list[float]]]:
-    given, capacity, rng, n_threads, verbose = request
+    given, capacity, rng, verbose = request
     plan = defaults.evolution(given, shape, capacity, rng)
     with progress("Evolving", plan.generations, verbose=verbose) as advance:
-        network, history = evolve_wiring(
-            data.rows, data.inputs, data.y, plan, rng, n_threads=n_threads, advance=advance
-        )
+        network, history = evolve_wiring(data.rows, data.inputs, data.y, plan, rng, advance=advance)
     return Model(scaling, prune(network), plan.comparator), history
 
 
 def _fitted_scale(model: Any, X: np.ndarray, y: np.ndarray) -> float:
     """The logit scale of least cross-entropy, with labels smoothed so that one exists."""
     encoder = Encoder(model.front, Inputs.of(model.circuit))
-    tally = inference.tally(model.circuit, model.readout, X, encoder, n_threads=1)
+    tally = inference.tally(model.circuit, model.readout, X, encoder)
     similarity = model.readout.similarity(tally)
     targets = np.eye(model.n_classes)[y] + 1 / len(y)
     scales = np.geomspace(0.1, 100, 25) / (similarity.std(axis=1).mean() or 1)

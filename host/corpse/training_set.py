@@ -1,21 +1,22 @@
-"""From a table and its labels to the packed input bits that the solvers train on."""
+"""Turns a table and its labels into the packed input bits that the solvers train on."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from cellfab.host.inference.input_bits import Encoder, Inputs
-from cellfab.host.kernels.bits import transpose
-from cellfab.host.kernels.lanes import WORDS
-from cellfab.host.kernels.threads import side_by_side
+from cellfab.host.kernels.bits import transpose, words_for
+from cellfab.host.kernels.threads import blocks, in_threads
 from cellfab.host.learn.augmentation import shifted
 from cellfab.model import Scaling
 
 
 class TrainingSet(NamedTuple):
+    """The samples as a solver sees them, with any shifted copies."""
+
     inputs: Inputs
     rows: np.ndarray
-    """Each sample's input bits, as `pack(bits, WORDS)` gives them."""
+    """Each sample's input bits, as a packed row."""
     y: np.ndarray
     """Class indices; every class occurs."""
 
@@ -29,21 +30,15 @@ class TrainingSet(NamedTuple):
         *,
         image_shape: tuple[int, ...] = (),
         shifts: int = 0,
-        n_threads: int = 1,
     ) -> "TrainingSet":
         """Encode a block at a time, so that only packed bits are ever held for all samples."""
         encoder = Encoder(scaling, inputs)
         copies = (2 * shifts + 1) ** 2
-        rows = np.empty(
-            (copies, len(X), -(-len(inputs.columns) // (64 * WORDS)) * WORDS), np.uint64
-        )
+        rows = np.empty((copies, len(X), words_for(len(inputs.columns))), np.uint64)
 
-        def run(start: int) -> None:
-            block = slice(start, start + encoder.block_rows)
+        def run(block: slice) -> None:
             for copy, moved in zip(rows, shifted(X[block], image_shape, shifts), strict=True):
-                copy[block] = transpose(encoder(moved), WORDS)[: len(moved)]
+                copy[block] = transpose(encoder(moved))[: len(moved)]
 
-        starts = range(0, len(X), encoder.block_rows)
-        with side_by_side(min(n_threads, len(starts))) as mapper:
-            mapper(run, starts)
+        in_threads(run, blocks(len(X), encoder.block_rows))
         return cls(inputs, rows.reshape(copies * len(X), -1), np.tile(y, copies))

@@ -1,4 +1,4 @@
-"""Votes: small trees of cells, each of which speaks for one class."""
+"""Votes: small trees of cells, each of which adds to one class's score when it fires."""
 
 from typing import NamedTuple
 
@@ -10,8 +10,10 @@ from cellfab.model import Comparator, Network
 
 
 class Votes(NamedTuple):
-    """Cell 0 of a vote is its output; pin p of cell j reads cell `fan_in * j + 1 + p` if the vote
-    has that many, and an input otherwise.
+    """The wiring and rules of all classes' votes.
+
+    Cell 0 of a vote is its output. Pin p of cell j reads cell `fan_in * j + 1 + p` if the vote has
+    that many cells, and an input otherwise.
     """
 
     sources: np.ndarray

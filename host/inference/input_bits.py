@@ -1,17 +1,18 @@
-"""From users' columns to bit-sliced input nodes."""
+"""Turns users' columns into a network's input nodes, bit-sliced."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from cellfab.host.kernels.bits import transpose
-from cellfab.host.kernels.lanes import BITS, LANES, WORDS, kernel, load, signs
+from cellfab.host.kernels.bits import pack, transpose, words_for
+from cellfab.host.kernels.compiler import kernel
+from cellfab.host.kernels.simd import LANES, VECTOR_BITS, load, to_flags
 from cellfab.model import THRESHOLD, Network, Scaling
 from cellfab.model.scaling import Kind
 
 
 class Inputs(NamedTuple):
-    """The first three fields of a `Network`."""
+    """A network's input nodes: the first three fields of a `Network`."""
 
     columns: np.ndarray
     thresholds: np.ndarray
@@ -25,7 +26,7 @@ class Inputs(NamedTuple):
         return Inputs(*(field[indices] for field in self))
 
     def on_bits(self, words: np.ndarray) -> np.ndarray:
-        """The inputs' words, given the words of columns that hold 0 or 1."""
+        """Compute the bit-sliced inputs from bit-sliced columns that hold only 0 or 1."""
         compares = self.bits == THRESHOLD
         at_zero = compares & (self.thresholds < 0)
         at_one = np.where(compares, self.thresholds < 1, self.bits == 0)
@@ -35,7 +36,7 @@ class Inputs(NamedTuple):
 
 
 class Encoder:
-    """Turns a block of rows into a row of words for each input, padded to whole vectors."""
+    """Scales a block of users' rows, and returns a row of packed bits for each input node."""
 
     def __init__(self, scaling: Scaling, inputs: Inputs) -> None:
         self._inputs = inputs
@@ -51,21 +52,20 @@ class Encoder:
                 field[self._used] for field in (scaling.offset, scaling.gain, scaling.fill)
             )
             self._scaling = Scaling(kind, offset, gain, fill, scaling.knots[ranked])
-        self.block_rows = int(np.clip(2**20 // len(scaling.kind) // BITS, 1, 16)) * BITS
-        """As many rows as keep a block's temporaries in the cache."""
+        self.block_rows = (
+            int(np.clip(2**20 // len(scaling.kind) // VECTOR_BITS, 1, 16)) * VECTOR_BITS
+        )
+        """The most rows for which a block's temporary arrays stay in the cache."""
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
         if self._all_bits:
-            words = np.empty((X.shape[1], -(-len(X) // BITS) * WORDS), np.uint64)
-            bits = np.ascontiguousarray(self._bits(X)).view(np.uint8)
-            _slice_bytes(bits, np.empty((8, X.shape[1]), np.uint8), words)
-            return self._inputs.on_bits(words)
+            return self._inputs.on_bits(transpose(pack(self._bits(X))))
         if self._unscaled and np.can_cast(X.dtype, np.int16):
             samples, columns, is_bit = X, self._used, self._is_bit[self._used]
         else:
             samples, columns = self._scaling(X[:, self._used]), np.arange(len(self._used))
             is_bit = self._scaling.is_bit
-        nodes = np.empty((len(self._position), -(-len(X) // BITS) * WORDS), np.uint64)
+        nodes = np.empty((len(self._position), words_for(len(X))), np.uint64)
         _compare(
             np.ascontiguousarray(samples, np.int16),
             columns,
@@ -73,7 +73,7 @@ class Encoder:
             self._position,
             self._inputs.thresholds,
             self._inputs.bits,
-            np.zeros((len(columns), BITS + LANES), np.int16),
+            np.zeros((len(columns), VECTOR_BITS + LANES), np.int16),
             nodes.view(np.uint16),
         )
         return nodes
@@ -87,9 +87,9 @@ class Encoder:
 
 
 class PackedEncoder:
-    """The same for rows of bits as `np.packbits` leaves them, first column in the highest bit."""
+    """An `Encoder` for rows from `np.packbits`, which puts the first column in the highest bit."""
 
-    block_rows = 16 * BITS
+    block_rows = 16 * VECTOR_BITS
 
     def __init__(self, inputs: Inputs) -> None:
         self._inputs = inputs._replace(columns=inputs.columns ^ 7)
@@ -97,27 +97,7 @@ class PackedEncoder:
     def __call__(self, octets: np.ndarray) -> np.ndarray:
         words = np.zeros((len(octets), -(-octets.shape[1] // 8)), np.uint64)
         words.view(np.uint8)[:, : octets.shape[1]] = octets
-        return self._inputs.on_bits(transpose(words, WORDS))
-
-
-@kernel
-def _slice_bytes(bits: np.ndarray, octets: np.ndarray, words: np.ndarray) -> None:
-    """`slice_samples` in one pass: eight rows make a row of bytes, and eight of those, words."""
-    n_rows, n_columns = bits.shape
-    for word in range(words.shape[1]):
-        for octet in range(8):
-            merged, first = octets[octet], 64 * word + 8 * octet
-            for column in range(n_columns):
-                merged[column] = 0
-            for row in range(first, min(first + 8, n_rows)):
-                source, flag = bits[row], np.uint8(1 << (row & 7))
-                for column in range(n_columns):
-                    merged[column] |= flag if source[column] else np.uint8(0)
-        for column in range(n_columns):
-            joined = np.uint64(0)
-            for octet in range(8):
-                joined |= np.uint64(octets[octet, column]) << np.uint64(8 * octet)
-            words[column, word] = joined
+        return self._inputs.on_bits(transpose(words))
 
 
 @kernel
@@ -131,9 +111,9 @@ def _compare(
     tile: np.ndarray,
     nodes: np.ndarray,
 ) -> None:
-    """Transpose 256 samples at a time into the tile, and compare sixteen to an instruction."""
-    for start in range(0, len(samples), BITS):
-        count = min(BITS, len(samples) - start)
+    """Fill `nodes`. Samples are transposed into `tile`, 256 at a time, and compared 16 at once."""
+    for start in range(0, len(samples), VECTOR_BITS):
+        count = min(VECTOR_BITS, len(samples) - start)
         for first in range(0, count, LANES):
             for used in range(len(columns)):
                 column = np.uint64(columns[used])
@@ -141,9 +121,9 @@ def _compare(
                     tile[used, np.uint64(row)] = samples[np.uint64(start + row), column]
         for node in range(len(position)):
             used, threshold, bit = position[node], thresholds[node], bits[node]
-            for first in range(0, BITS, LANES):
+            for first in range(0, VECTOR_BITS, LANES):
                 values = load(tile, used * tile.shape[1] + first)
                 if is_bit[used]:
                     values = (values > 0) & 1
                 flags = values > threshold if bit < 0 else values >> bit & 1 > 0
-                nodes[node, np.uint64((start + first) // LANES)] = signs(flags)
+                nodes[node, np.uint64((start + first) // LANES)] = to_flags(flags)

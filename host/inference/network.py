@@ -1,32 +1,35 @@
-"""A network's tally, bit-sliced."""
+"""Runs a CORPSE network and its comparator, bit-sliced. The results equal the golden model's."""
 
 import numpy as np
 
 from cellfab.host.inference.input_bits import Encoder, PackedEncoder
-from cellfab.host.kernels.counting import MAX_ROWS, count_rows, run_cells
-from cellfab.host.kernels.lanes import BITS, WORDS, kernel, load, store
-from cellfab.host.kernels.threads import side_by_side
+from cellfab.host.kernels.bits import copy_columns
+from cellfab.host.kernels.compiler import kernel
+from cellfab.host.kernels.counting import MAX_ROWS, count_rows, reordered
+from cellfab.host.kernels.rules import run_cells
+from cellfab.host.kernels.simd import VECTOR_BITS, VECTOR_WORDS
+from cellfab.host.kernels.threads import blocks, in_threads
 from cellfab.model import Comparator, Network, Tally
 
-_TILE_WORDS = 2 * WORDS
+_TILE_WORDS = 2 * VECTOR_WORDS
+"""Words of each node that are computed at a time, so that all nodes stay in the cache."""
 
 
 def pattern_lists(patterns: np.ndarray, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each pattern's output nodes end to end, then all outputs; and where each list starts."""
+    """List the output nodes that are 1 in each pattern, and lastly all output nodes.
+
+    Returns the lists end to end, and the position at which each starts.
+    """
     members = np.concatenate([outputs[np.nonzero(patterns)[1]], outputs]).astype(np.uint32)
     return members, np.cumsum([0, *patterns.sum(axis=1), len(outputs)])
 
 
 def tally(
-    network: Network,
-    comparator: Comparator,
-    rows: np.ndarray,
-    encoder: Encoder | PackedEncoder,
-    n_threads: int,
+    network: Network, comparator: Comparator, rows: np.ndarray, encoder: Encoder | PackedEncoder
 ) -> Tally:
-    """The golden model's tally of the rows that the encoder takes."""
+    """Count each class's score, and the outputs that fire, for rows in the encoder's format."""
     lists = pattern_lists(comparator.patterns, network.outputs)
-    hits = _in_order(_hits(network, *lists, rows, encoder, n_threads))[: len(rows)]
+    hits = _in_order(_hits(network, *lists, rows, encoder))[: len(rows)]
     scores, fired = hits[:, :-1], hits[:, -1]
     if comparator.measure == "hamming":
         scores = 2 * scores - comparator.pattern_weights
@@ -34,21 +37,19 @@ def tally(
 
 
 def winners(
-    network: Network,
-    comparator: Comparator,
-    rows: np.ndarray,
-    encoder: Encoder | PackedEncoder,
-    n_threads: int,
+    network: Network, comparator: Comparator, rows: np.ndarray, encoder: Encoder | PackedEncoder
 ) -> np.ndarray:
-    """The most similar class of each row, the first in a tie."""
+    """The index of each row's most similar class. A tie goes to the first."""
     if comparator.measure != "hamming":
-        whole = tally(network, comparator, rows, encoder, n_threads)
+        whole = tally(network, comparator, rows, encoder)
         return comparator.similarity(whole).argmax(axis=1)
     # The fired count is common to all classes, so it is left uncounted.
     members, starts = pattern_lists(comparator.patterns, network.outputs)
-    hits = _hits(network, members, starts[:-1], rows, encoder, n_threads)
-    best = np.zeros((len(hits), 1, BITS), np.int32)
-    _choose(hits, comparator.pattern_weights.astype(np.int32), np.empty(BITS, np.int32), best)
+    hits = _hits(network, members, starts[:-1], rows, encoder)
+    best = np.zeros((len(hits), 1, VECTOR_BITS), np.int32)
+    _choose(
+        hits, comparator.pattern_weights.astype(np.int32), np.empty(VECTOR_BITS, np.int32), best
+    )
     return _in_order(best)[: len(rows), 0]
 
 
@@ -58,35 +59,36 @@ def _hits(
     starts: np.ndarray,
     rows: np.ndarray,
     encoder: Encoder | PackedEncoder,
-    n_threads: int,
 ) -> np.ndarray:
-    """How many nodes of each list fire: (vectors of rows, lists, `place` of a row)."""
-    hits = np.zeros((-(-len(rows) // BITS), len(starts) - 1, BITS), np.int32)
+    """Count the nodes of each list that fire, as (vectors, lists, rows in count order)."""
+    hits = np.zeros((-(-len(rows) // VECTOR_BITS), len(starts) - 1, VECTOR_BITS), np.int32)
 
-    def run(first: int) -> None:
-        scratch = np.zeros((network.n_nodes, _TILE_WORDS), np.uint64), np.empty(BITS, np.int16)
-        inputs = encoder(rows[first : first + encoder.block_rows])
+    def run(block: slice) -> None:
+        scratch = (
+            np.zeros((network.n_nodes, _TILE_WORDS), np.uint64),
+            np.empty(VECTOR_BITS, np.int16),
+        )
+        inputs = encoder(rows[block])
         cells = network.sources, network.rules
-        _add_hits(inputs, *cells, members, starts, *scratch, hits[first // BITS :])
+        _add_hits(inputs, *cells, members, starts, *scratch, hits[block.start // VECTOR_BITS :])
 
-    firsts = range(0, len(rows), encoder.block_rows)
-    with side_by_side(min(n_threads, len(firsts) // 2)) as mapper:
-        mapper(run, firsts)
+    in_threads(run, blocks(len(rows), encoder.block_rows), items_per_thread=2)
     return hits
 
 
 def _in_order(counts: np.ndarray) -> np.ndarray:
-    """From the layout of `_hits` to (rows, lists). `place` transposes a square of 16 by 16."""
-    squares = counts.reshape(*counts.shape[:2], 16, 16).transpose(0, 3, 2, 1)
+    """Rearrange counts from the layout of `_hits` to (rows, lists)."""
+    squares = reordered(counts).transpose(0, 2, 3, 4, 1)
     return np.ascontiguousarray(squares, np.int64).reshape(-1, counts.shape[1])
 
 
 @kernel
 def _choose(hits: np.ndarray, weights: np.ndarray, most: np.ndarray, best: np.ndarray) -> None:
+    """Write the class of the highest Hamming score to `best`. `most` is scratch space."""
     for vector in range(len(hits)):
         for label in range(len(weights)):
             row, chosen, weight = hits[vector, label], best[vector, 0], weights[label]
-            for bit in range(BITS):
+            for bit in range(VECTOR_BITS):
                 score = np.int32(2 * row[bit] - weight)
                 leads = (score > most[bit]) | (label == 0)
                 most[bit] = score if leads else most[bit]
@@ -104,18 +106,15 @@ def _add_hits(
     counts: np.ndarray,
     hits: np.ndarray,
 ) -> None:
-    n_inputs, width = inputs.shape
-    for tile in range(0, width, _TILE_WORDS):
-        n_words = min(_TILE_WORDS, width - tile)
-        for node in range(n_inputs):
-            for word in range(0, n_words, WORDS):
-                store(nodes, node * _TILE_WORDS + word, load(inputs, node * width + tile + word))
+    """Run the network on bit-sliced `inputs`. `nodes` and `counts` are scratch space."""
+    for tile in range(0, inputs.shape[1], _TILE_WORDS):
+        n_words = copy_columns(inputs, tile, nodes)
         run_cells(sources, rules, nodes)
-        for word in range(0, n_words, WORDS):
+        for word in range(0, n_words, VECTOR_WORDS):
             for label in range(len(starts) - 1):
-                total = hits[(tile + word) // WORDS, label]
+                total = hits[(tile + word) // VECTOR_WORDS, label]
                 for start in range(starts[label], starts[label + 1], MAX_ROWS):
                     stop = min(start + MAX_ROWS, starts[label + 1])
                     count_rows(nodes, members[start:stop], word, counts)
-                    for bit in range(BITS):
+                    for bit in range(VECTOR_BITS):
                         total[bit] += counts[bit]

@@ -1,4 +1,4 @@
-"""A reservoir's features and scores for batches of samples, equal to the golden model's."""
+"""Computes a reservoir's features and scores, equal to the golden model's."""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -7,40 +7,43 @@ import numpy as np
 
 from cellfab.host.kernels import pipeline, sparse
 from cellfab.host.kernels.automaton import SLICES
-from cellfab.host.kernels.simd import WIDTH
+from cellfab.host.kernels.simd import LANES
 from cellfab.host.kernels.threads import blocks, in_threads
 from cellfab.model import Group, Linear, Model, Reservoir
 
-_BLOCK_CELLS = 2**22
-"""Positions of all groups that a thread works through at a time: a few milliseconds."""
+_BLOCK_POSITIONS = 2**22
+"""Positions, over all groups and samples, in one job for a thread: a few milliseconds of work."""
 
 
 class Extractor:
-    """Runs groups over int16 samples. Any-pool features stay packed, a word for each window."""
+    """Runs groups over int16 samples. Any-pool features stay packed, a word for each region."""
 
     def __init__(self, groups: Sequence[Group]) -> None:
         self._tables = headers, _, _ = pipeline.tabulate(groups)
-        down = -(-(headers["length"] // headers["width"]) // headers["lines"])
-        windows = down * -(-headers["width"] // headers["cells"])
+        down = -(-(headers["length"] // headers["width"]) // headers["region_height"])
+        regions = down * -(-headers["width"] // headers["region_width"])
         counted, n_channels = headers["count"], headers["n_channels"]
-        self.is_count = np.repeat(counted, windows * n_channels)
+        self.is_count = np.repeat(counted, regions * n_channels)
         """For each feature, whether it is a count."""
-        self.n_words = int(windows[~counted].sum())
-        used = np.arange(SLICES) < np.repeat(n_channels[~counted], windows[~counted])[:, None]
+        self.n_words = int(regions[~counted].sum())
+        used = np.arange(SLICES) < np.repeat(n_channels[~counted], regions[~counted])[:, None]
         self.slots = np.flatnonzero(used)
         """For each any-pool feature, its bit in a packed row."""
         self.n_counts = self.n_features - len(self.slots)
         self.largest_feature = int(
-            np.minimum(headers["cells"], headers["length"])[counted].max(initial=1)
+            np.minimum(headers["region_width"], headers["length"])[counted].max(initial=1)
         )
-        self.block = WIDTH * max(1, min(_BLOCK_CELLS // int(headers["length"].sum()) // WIDTH, 32))
+        self.block = LANES * max(
+            1, min(_BLOCK_POSITIONS // int(headers["length"].sum()) // LANES, 32)
+        )
+        """Samples in one job for a thread."""
 
     @property
     def n_features(self) -> int:
         return len(self.is_count)
 
     def __call__(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The packed any-pool features as bytes, and the counts as float32, which is exact."""
+        """Return the packed any-pool features as bytes, and the counts as exact float32."""
         words = np.empty((len(samples), self.n_words), np.int16)
         counts = np.empty((len(samples), self.n_counts), np.float32)
 
@@ -52,6 +55,7 @@ class Extractor:
         return words.view(np.uint8), counts
 
     def unpack(self, octets: np.ndarray) -> np.ndarray:
+        """Expand packed any-pool features to one uint8 each."""
         bits = np.unpackbits(octets, axis=1, bitorder="little")
         return bits if len(self.slots) == bits.shape[1] else bits.take(self.slots, axis=1)
 
@@ -68,7 +72,7 @@ class Extractor:
 
 
 class Scorer:
-    """A linear readout laid out for an extractor's features."""
+    """Scores int16 samples with a linear readout, laid out to match an extractor's features."""
 
     def __init__(self, extractor: Extractor, readout: Linear) -> None:
         self._extractor, self._bias = extractor, readout.bias
@@ -76,14 +80,14 @@ class Scorer:
         shape = extractor.n_words * SLICES, sparse.whole_vectors(n_classes)
         self._of_bits = np.zeros(shape, np.int8)
         self._of_bits[extractor.slots, :n_classes] = weights[~extractor.is_count]
-        # Sums of integers are exact in float64, where BLAS does them.
+        # BLAS has no integer product, but these sums are exact in float64.
         self._of_counts = weights[extractor.is_count].astype(np.float64)
 
     def __call__(self, samples: np.ndarray) -> np.ndarray:
         return self.of_blocks(len(samples), samples.__getitem__)
 
     def of_blocks(self, n_samples: int, samples: Callable[[slice], np.ndarray]) -> np.ndarray:
-        """Scores of samples that are made a block at a time, while they are in the cache."""
+        """Score the samples that `samples(rows)` makes, each block while it is in the cache."""
         scores = np.tile(self._bias, (n_samples, 1))
 
         def add(rows: slice) -> None:
@@ -92,7 +96,7 @@ class Scorer:
                 sums = np.zeros((len(octets), self._of_bits.shape[1]), np.int32)
                 sparse.add_scores(octets, self._of_bits, sums)
                 scores[rows] += sums[:, : len(self._bias)]
-            for part in blocks(len(counts) if counts.size else 0, WIDTH):
+            for part in blocks(len(counts) if counts.size else 0, LANES):
                 scores[rows][part] += (counts[part] @ self._of_counts).astype(np.int64)
 
         in_threads(add, blocks(n_samples, self._extractor.block))

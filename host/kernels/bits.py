@@ -1,88 +1,96 @@
-"""Bit slicing: 64 samples, or 64 cells, to a word. Bit k of word w is item `64 * w + k`."""
+"""Packs bits into uint64 words, and transposes them. Bit k of word w is item `64 * w + k`.
+
+Data is *bit-sliced* when each feature has a row of words that holds one bit of every sample, so
+that a logic instruction serves many samples. Rows are padded with zeros to whole vectors.
+"""
 
 from typing import Any
 
 import numpy as np
-from numba import extending, njit, types
+from numba import types
 
-WORD_BITS = 64
+from cellfab.host.kernels.compiler import kernel
+from cellfab.host.kernels.simd import (
+    LANES,
+    VECTOR_BITS,
+    VECTOR_WORDS,
+    intrinsic,
+    load,
+    store,
+    to_flags,
+)
 
-intrinsic: Any = extending.intrinsic
-"""Untyped, since numba's stubs count the typing context among a call's arguments."""
+TILE_WORDS = 1024
+"""Length of the scratch array that `transpose_into` needs."""
 
 
-def pack(bits: np.ndarray, multiple: int = 1) -> np.ndarray:
-    """Pack the last axis into uint64 words, padded with zeros to a `multiple` of words."""
-    octets = np.packbits(bits, axis=-1, bitorder="little")
-    n_words = -(-bits.shape[-1] // (WORD_BITS * multiple)) * multiple
-    words = np.zeros((*bits.shape[:-1], n_words), np.uint64)
-    words.view(np.uint8)[..., : octets.shape[-1]] = octets
+def words_for(n_bits: int) -> int:
+    """The number of words in a packed row of so many bits, with its padding."""
+    return -(-n_bits // VECTOR_BITS) * VECTOR_WORDS
+
+
+def pack(bits: np.ndarray) -> np.ndarray:
+    """Pack each row of a matrix into words. Any value but zero is a 1."""
+    octets = np.ascontiguousarray(bits if bits.itemsize == 1 else bits != 0).view(np.uint8)
+    words = np.zeros((len(bits), words_for(bits.shape[1])), np.uint64)
+    _pack(octets, words.view(np.uint16))
     return words
 
 
 def unpack(words: np.ndarray, count: int) -> np.ndarray:
-    """The first `count` bits along the last axis, as uint8."""
+    """The first `count` bits of each packed row, as uint8."""
     octets = np.ascontiguousarray(words).view(np.uint8)
     return np.unpackbits(octets, axis=-1, count=count, bitorder="little")
 
 
-def transpose(rows: np.ndarray, multiple: int = 1) -> np.ndarray:
-    """Transpose a packed bit matrix: (n, w) words give (64 * w, n / 64 up to a `multiple`)."""
-    n_words = -(-len(rows) // (WORD_BITS * multiple)) * multiple
-    columns = np.zeros((WORD_BITS * rows.shape[1], n_words), np.uint64)
-    transpose_into(np.ascontiguousarray(rows), columns, np.empty(WORD_BITS * 16, np.uint64))
+def transpose(rows: np.ndarray) -> np.ndarray:
+    """Transpose a matrix of packed bits: shape (n, w) gives (64 * w, `words_for(n)`)."""
+    columns = np.zeros((64 * rows.shape[1], words_for(len(rows))), np.uint64)
+    transpose_into(np.ascontiguousarray(rows), columns, np.empty(TILE_WORDS, np.uint64))
     return columns
 
 
-def slice_samples(bits: np.ndarray, multiple: int = 1) -> np.ndarray:
-    """From (samples, features) bits to a row of words for each feature."""
-    return transpose(pack(bits), multiple)[: bits.shape[1]]
-
-
 @intrinsic
-def popcount(typing_context: Any, word: Any) -> Any:
-    """How many bits of a word are 1, as an int64. For compiled code only."""
+def popcount(typing: Any, word: Any) -> Any:
+    """The number of ones in a word, as an int64. Only kernels can call this."""
     return types.int64(types.uint64), lambda _, builder, __, args: builder.ctpop(args[0])
 
 
 @intrinsic
-def lowest_bit(typing_context: Any, word: Any) -> Any:
-    """Position of a word's lowest 1, or 64 if it has none. For compiled code only."""
+def lowest_bit(typing: Any, word: Any) -> Any:
+    """The position of a word's lowest 1, or 64 if it has none. Only kernels can call this."""
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.cttz(args[0], context.get_constant(types.boolean, False))
 
-    return types.int64(types.uint64), generate
+    return types.int64(types.uint64), emit
 
 
-@njit(cache=True, nogil=True)
-def rule_masks(rule: int) -> tuple[np.uint64, ...]:
-    """A Wolfram rule's eight bits, each spread over a word. Take this out of inner loops."""
-    return (
-        np.uint64(-(rule & 1)),
-        np.uint64(-(rule >> 1 & 1)),
-        np.uint64(-(rule >> 2 & 1)),
-        np.uint64(-(rule >> 3 & 1)),
-        np.uint64(-(rule >> 4 & 1)),
-        np.uint64(-(rule >> 5 & 1)),
-        np.uint64(-(rule >> 6 & 1)),
-        np.uint64(-(rule >> 7 & 1)),
-    )
+@kernel(inner=True)
+def copy_columns(source: np.ndarray, first: int, target: np.ndarray) -> int:
+    """Copy each row's words from `first` on, as many as `target` holds, and return their number."""
+    width, target_width = source.shape[1], target.shape[1]
+    n_words = min(target_width, width - first)
+    for row in range(len(source)):
+        for word in range(0, n_words, VECTOR_WORDS):
+            store(target, row * target_width + word, load(source, row * width + first + word))
+    return n_words
 
 
-@njit(nogil=True)  # Not cached by itself: its index would name every caller's operand types.
-def apply_rule(masks: Any, left: Any, centre: Any, right: Any) -> Any:
-    """64 cells at once: bit `4 * left + 2 * centre + right` of the rule behind `rule_masks`."""
-    low = masks[0] ^ (right & (masks[0] ^ masks[1]))
-    low ^= centre & (low ^ masks[2] ^ (right & (masks[2] ^ masks[3])))
-    high = masks[4] ^ (right & (masks[4] ^ masks[5]))
-    high ^= centre & (high ^ masks[6] ^ (right & (masks[6] ^ masks[7])))
-    return low ^ (left & (low ^ high))
+@kernel
+def _pack(octets: np.ndarray, flags: np.ndarray) -> None:
+    width = octets.shape[1]
+    n_vectors = width // LANES
+    for row in range(len(octets)):
+        for vector in range(n_vectors):
+            flags[row, vector] = to_flags(load(octets, row * width + vector * LANES))
+        for column in range(n_vectors * LANES, width):
+            flags[row, n_vectors] |= (octets[row, column] != 0) << column % LANES
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def transpose_into(rows: np.ndarray, columns: np.ndarray, tile: np.ndarray) -> None:
-    """`transpose` without allocation; `tile` is scratch space of 1,024 words.
+    """Like `transpose`, but into `columns`, and with `tile` as scratch space.
 
     Sixteen 64 x 64 squares lie side by side in the tile, so that each swap is a vector operation.
     """
@@ -113,10 +121,10 @@ def transpose_into(rows: np.ndarray, columns: np.ndarray, tile: np.ndarray) -> N
                         columns[target, np.uint64(word + k)] = tile[at + np.uint64(k)]
 
 
-@njit(cache=True, nogil=True)
+@kernel(inner=True)
 def _swap_quarters(tile: np.ndarray, size: np.int64, mask: np.uint64) -> None:
     """Exchange the off-diagonal quarters of every square of `2 * size` bits."""
-    for start in range(0, 1024, 32 * size):
+    for start in range(0, TILE_WORDS, 32 * size):
         upper, lower = tile[start:], tile[start + 16 * size :]
         for k in range(16 * size):
             moved = ((upper[k] >> np.uint64(size)) ^ lower[k]) & mask

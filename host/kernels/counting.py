@@ -1,57 +1,46 @@
-"""The two bit-sliced steps that training and prediction share: running a cell, and counting."""
+"""Counts the ones in each column of a matrix of packed bits.
+
+The 256 counts of a vector come out in *count order*: bit k of lane j is at `16 * k + j`, where its
+own position is `16 * j + k`. Callers reorder only what they must, as it costs as much as counting.
+"""
 
 import numpy as np
 
-from cellfab.host.kernels.bits import apply_rule, rule_masks
-from cellfab.host.kernels.lanes import LANES, WORDS, filled, inner, load, store
+from cellfab.host.kernels.compiler import kernel
+from cellfab.host.kernels.simd import LANES, VECTOR_BITS, convert, load, splat, store
 
 MAX_ROWS = 2**15 - 1
-"""The most rows that `count_rows` can add in its int16 lanes."""
+"""The most rows that `count_rows` can add into int16 counts."""
 
 
-@inner
-def run_cell(rule: int, a: np.ndarray, b: np.ndarray, c: np.ndarray, out: np.ndarray) -> None:
-    """Fill `out`, whose length is a multiple of four words, with the rule of a, b and c."""
-    masks = rule_masks(rule)
-    for word in range(0, len(out), WORDS):
-        store(out, word, apply_rule(masks, load(a, word), load(b, word), load(c, word)))
-
-
-@inner
-def run_cells(sources: np.ndarray, rules: np.ndarray, nodes: np.ndarray) -> None:
-    """Fill the last rows of `nodes`, one for each cell, from the rows before them."""
-    first = len(nodes) - len(rules)
-    for cell in range(len(rules)):
-        a, b, c = sources[cell, 0], sources[cell, 1], sources[cell, 2]
-        run_cell(rules[cell], nodes[a], nodes[b], nodes[c], nodes[first + cell])
-
-
-@inner
-def place(bit: int) -> int:
-    """Where `count_rows` puts the count for a bit, and the reverse."""
+@kernel(inner=True)
+def count_position(bit: int) -> int:
+    """The position of a bit in count order. This is its own inverse."""
     return (bit & ~255) | (bit & 15) << 4 | (bit >> 4 & 15)
 
 
-@inner
-def count_rows(matrix: np.ndarray, rows: np.ndarray, word: int, counts: np.ndarray) -> None:
-    """For each of the 256 bits from `word` on, how many of these rows of the matrix have it set.
+def reordered(values: np.ndarray) -> np.ndarray:
+    """A view with the last axis as (vectors, 16, 16), moved into count order or out of it."""
+    return values.reshape(*values.shape[:-1], values.shape[-1] // VECTOR_BITS, 16, 16).mT
+
+
+@kernel(inner=True)
+def count_rows(matrix: np.ndarray, rows: np.ndarray, start: int, counts: np.ndarray) -> None:
+    """For each bit of the vector at column `start`, count the given `rows` that have it set.
 
     Fifteen rows at a time are added in 4-bit counters, 64 of them to an instruction.
     """
-    width = matrix.shape[1]
-    for vector in range(16):
-        store(counts, LANES * vector, filled(0))
-    for start in range(0, len(rows), 15):
-        first = second = third = fourth = filled(0)
-        for row in range(start, min(start + 15, len(rows))):
-            bits = load(matrix, rows[np.uint64(row)] * width + word)
-            first += bits & 0x1111
-            second += bits >> 1 & 0x1111
-            third += bits >> 2 & 0x1111
-            fourth += bits >> 3 & 0x1111
+    width, zero = matrix.shape[1], splat(np.int16(0))
+    for at in range(0, VECTOR_BITS, LANES):
+        store(counts, at, convert(zero, counts.dtype))
+    for first in range(0, len(rows), 15):
+        n0 = n1 = n2 = n3 = zero
+        for row in range(first, min(first + 15, len(rows))):
+            bits = load(matrix, rows[np.uint64(row)] * width + start)
+            n0, n1 = n0 + (bits & 0x1111), n1 + (bits >> 1 & 0x1111)
+            n2, n3 = n2 + (bits >> 2 & 0x1111), n3 + (bits >> 3 & 0x1111)
         for shift in range(0, 16, 4):
             at = LANES * shift
-            store(counts, at, load(counts, at) + (first >> shift & 15))
-            store(counts, at + 16, load(counts, at + 16) + (second >> shift & 15))
-            store(counts, at + 32, load(counts, at + 32) + (third >> shift & 15))
-            store(counts, at + 48, load(counts, at + 48) + (fourth >> shift & 15))
+            for nibbles in (n0, n1, n2, n3):
+                store(counts, at, load(counts, at) + convert(nibbles >> shift & 15, counts.dtype))
+                at += LANES

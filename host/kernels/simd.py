@@ -1,8 +1,10 @@
-"""Short vectors for numba kernels, with numpy's operators but no promotion of types.
+"""SIMD vectors for kernels, with numpy's operators but no promotion of types.
 
-Numba widens every integer to 64 bits and leaves short loops scalar. These map straight to LLVM's
-vector types, which it lowers to whatever the processor has. Indices are not checked, and count
-elements of a C-contiguous array of any rank.
+Numba widens every integer to 64 bits and leaves short loops scalar. These vectors map straight to
+LLVM's, which it lowers to whatever the processor has. Only kernels can call the functions here.
+
+An index counts the elements of a C-contiguous array of any rank, and is not checked. A vector has
+the array's element type, except that uint64 words of packed bits load as int16 lanes.
 """
 
 import operator
@@ -10,123 +12,178 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import lower_builtin, models, register_model, type_callable
+from numba import extending, types
 
-from cellfab.host.kernels.bits import intrinsic
+LANES = 16
+"""Elements in a vector."""
+VECTOR_BITS = 256
+"""Packed bits in a vector."""
+VECTOR_WORDS = 4
+"""The uint64 words that hold one vector of packed bits."""
 
-WIDTH = 16
+intrinsic: Any = extending.intrinsic
+"""Untyped, since numba's stubs count the typing context among a call's arguments."""
 
 
 class Vector(types.Type):
-    def __init__(self, dtype: Any, width: int) -> None:
-        self.dtype, self.width = dtype, width
-        super().__init__(name=f"Vector({dtype}, {width})")
+    """Numba's type for a vector."""
+
+    def __init__(self, dtype: Any, lanes: int = LANES) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(name=f"Vector({dtype}, {lanes})")
 
 
-@register_model(Vector)
-class _VectorModel(models.PrimitiveModel):
+@extending.register_model(Vector)
+class _VectorModel(extending.models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
         element = manager.lookup(vector.dtype).get_value_type()
-        super().__init__(manager, vector, ir.VectorType(element, vector.width))
+        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
 
 
-def pointer(context: Any, builder: Any, kind: Any, array: Any, index: Any, shape: Any) -> Any:
-    """The address of a vector of LLVM type `shape`, from an element of an array on."""
-    data = context.make_array(kind)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [index]), shape.as_pointer())
+def _lane_type(array: Any) -> Any:
+    return types.int16 if array.dtype == types.uint64 else array.dtype
 
 
-def spread(builder: Any, value: Any, shape: Any) -> Any:
-    """An LLVM scalar in every lane."""
-    first = builder.insert_element(shape(None), value, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), shape.count)(None))
+def _address(context: Any, builder: Any, array: Any, args: Any, vector: Vector) -> Any:
+    """A pointer to the vector that starts at element `args[1]` of the array `args[0]`."""
+    start = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
+    return builder.bitcast(start, context.get_value_type(vector).as_pointer())
 
 
-def accessors(width: int, dtype: Any = None) -> tuple[Any, Any]:
-    """`load(array, index)` and `store(array, index, vector)`.
+def _as_vector(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
+    """A value of numba type `kind` as a vector. A scalar fills every lane."""
+    if kind == vector:
+        return value
+    scalar = context.cast(builder, value, kind, vector.dtype)
+    first = builder.insert_element(context.get_value_type(vector)(None), scalar, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), vector.lanes)(None))
 
-    With a `dtype` they take the array's memory as that, and otherwise as the array's own type.
-    """
 
+def _loader(lanes: int) -> Any:
     @intrinsic
     def load(typing: Any, array: Any, index: Any) -> Any:
-        vector = Vector(dtype or array.dtype, width)
+        """The vector that starts at `index`."""
+        vector = Vector(_lane_type(array), lanes)
 
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            shape = context.get_value_type(vector)
-            address = pointer(context, builder, array, args[0], args[1], shape)
-            return builder.load(address, align=1)
+            return builder.load(_address(context, builder, array, args, vector), align=1)
 
         return (vector(array, types.intp), emit) if array.layout == "C" else None
 
-    @intrinsic
-    def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-            address = pointer(context, builder, array, args[0], args[1], args[2].type)
-            builder.store(args[2], address, align=1)
-
-        fits = array.layout == "C" and vector.dtype == (dtype or array.dtype)
-        return (types.void(array, types.intp, vector), emit) if fits else None
-
-    return load, store
+    return load
 
 
-load, store = accessors(WIDTH)
-load_half, _ = accessors(WIDTH // 2)
+load, load_half = _loader(LANES), _loader(LANES // 2)
+
+
+@intrinsic
+def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
+    """Write a vector to the elements from `index` on."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _address(context, builder, array, args, vector), align=1)
+
+    fits = array.layout == "C" and vector.dtype == _lane_type(array)
+    return (types.void(array, types.intp, vector), emit) if fits else None
 
 
 @intrinsic
 def splat(typing: Any, value: Any) -> Any:
-    """A scalar in every lane."""
-    vector = Vector(types.unliteral(value), WIDTH)
+    """A vector with the scalar in every lane."""
+    vector = Vector(types.unliteral(value))
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return spread(builder, args[0], context.get_value_type(vector))
+        return _as_vector(context, builder, args[0], vector.dtype, vector)
 
     return vector(vector.dtype), emit
 
 
 @intrinsic
+def vector_length(typing: Any, array: Any) -> Any:
+    """The number of the array's elements that one vector covers, as a constant."""
+    length = VECTOR_WORDS if array.dtype == types.uint64 else LANES
+    return types.intp(array), lambda context, *_: context.get_constant(types.intp, length)
+
+
+@intrinsic
 def convert(typing: Any, vector: Any, dtype: Any) -> Any:
-    """Signed integers as floats, or as integers of another width."""
-    result = Vector(dtype.instance_type, vector.width)
+    """Convert signed integers to another width."""
+    result = Vector(dtype.dtype, vector.lanes)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         resize = builder.sext if result.dtype.bitwidth > vector.dtype.bitwidth else builder.trunc
-        cast = builder.sitofp if isinstance(result.dtype, types.Float) else resize
-        return cast(args[0], context.get_value_type(result))
+        return resize(args[0], context.get_value_type(result))
 
     return result(vector, dtype), emit
 
 
-def _define(function: Callable[..., Any], on_integers: Any, on_floats: Any = None) -> None:
-    """Give a binary function its lane-wise meaning; a scalar operand fills every lane."""
+@intrinsic
+def to_flags(typing: Any, vector: Any) -> Any:
+    """A uint16 whose bit k is set where integer lane k is not zero."""
 
-    def typer(left: Any, right: Any) -> Any:
-        vectors = {kind for kind in (left, right) if isinstance(kind, Vector)}
-        return vectors.pop() if len(vectors) == 1 else None
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        flags = builder.icmp_signed("!=", args[0], args[0].type(None))
+        return builder.bitcast(flags, ir.IntType(LANES))
 
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector = signature.return_type
-        shape = context.get_value_type(vector)
-        operands = [
-            value
-            if kind == vector
-            else spread(builder, context.cast(builder, value, kind, vector.dtype), shape)
-            for value, kind in zip(args, signature.args, strict=True)
-        ]
-        build = on_floats if isinstance(vector.dtype, types.Float) else on_integers
-        return build(builder, *operands)
+    return types.uint16(vector), emit
 
-    type_callable(function)(lambda _: typer)
-    for operands in ((Vector, Vector), (Vector, types.Number), (types.Number, Vector)):
-        lower_builtin(function, *operands)(lower)
+
+@intrinsic
+def select(typing: Any, flags: Any, if_set: Any, if_clear: Any) -> Any:
+    """Take lane k from `if_set` where bit k of `flags` is set, and otherwise from `if_clear`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        conditions = builder.bitcast(args[0], ir.VectorType(ir.IntType(1), LANES))
+        return builder.select(conditions, *args[1:])
+
+    return if_set(types.uint16, if_set, if_set), emit
+
+
+@intrinsic
+def largest(typing: Any, vector: Any) -> Any:
+    """The largest lane of an int16 vector."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(ir.IntType(16), [args[0].type])
+        reduce = builder.module.declare_intrinsic("llvm.vector.reduce.smax.v16i16", fnty=kind)
+        return builder.call(reduce, args)
+
+    return types.int16(Vector(types.int16)), emit
 
 
 def larger(left: Any, right: Any) -> Any:
-    """The larger of each pair of signed lanes."""
+    """The larger of each pair of signed integer lanes."""
     raise NotImplementedError("for compiled code only")
+
+
+def _define(
+    function: Callable[..., Any], on_integers: Any, on_floats: Any = None, *, compares: bool = False
+) -> None:
+    """Give a binary function its lane-wise meaning. A scalar operand fills every lane.
+
+    A function that `compares` gives integer lanes: all ones where it holds, and zero elsewhere.
+    """
+
+    def typer(left: Any, right: Any) -> Any:
+        vectors = {kind for kind in (left, right) if isinstance(kind, Vector)}
+        if len(vectors) != 1:
+            return None
+        vector = vectors.pop()
+        return Vector(types.Integer.from_bitwidth(vector.dtype.bitwidth)) if compares else vector
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = next(kind for kind in signature.args if isinstance(kind, Vector))
+        operands = [
+            _as_vector(context, builder, value, kind, vector)
+            for value, kind in zip(args, signature.args, strict=True)
+        ]
+        build = on_floats if isinstance(vector.dtype, types.Float) else on_integers
+        result, result_type = build(builder, *operands), signature.return_type
+        return builder.sext(result, context.get_value_type(result_type)) if compares else result
+
+    extending.type_callable(function)(lambda _: typer)
+    for operands in ((Vector, Vector), (Vector, types.Number), (types.Number, Vector)):
+        extending.lower_builtin(function, *operands)(lower)
 
 
 _Builder = ir.IRBuilder
@@ -137,11 +194,14 @@ for _name, _instructions in {
     "and_": (_Builder.and_,),
     "or_": (_Builder.or_,),
     "xor": (_Builder.xor,),
-    "lshift": (_Builder.shl,),
-    "rshift": (_Builder.lshr,),  # It brings in zeros.
+    "rshift": (_Builder.lshr,),  # Unlike numpy's, this shift brings in zeros.
 }.items():
     _define(getattr(operator, _name), *_instructions)
     _define(getattr(operator, "i" + _name.rstrip("_")), *_instructions)
-# A comparison is signed, and gives all ones where it holds.
-_define(operator.gt, lambda builder, a, b: builder.sext(builder.icmp_signed(">", a, b), a.type))
 _define(larger, lambda builder, a, b: builder.select(builder.icmp_signed(">", a, b), a, b))
+_define(
+    operator.gt,
+    lambda builder, a, b: builder.icmp_signed(">", a, b),
+    lambda builder, a, b: builder.fcmp_ordered(">", a, b),
+    compares=True,
+)

@@ -4,20 +4,22 @@ Weights have a row for each bit, padded to whole vectors, so one addition serves
 """
 
 import numpy as np
-from numba import njit
 
-from cellfab.host.kernels.simd import WIDTH, convert, load, load_half, splat, store
+from cellfab.host.kernels.compiler import kernel
+from cellfab.host.kernels.simd import LANES, convert, load, load_half, splat, store
 
 _BITS = (np.arange(256)[:, None] >> np.arange(8)) & 1
 _ONES_FIRST = np.argsort(-_BITS, axis=1, kind="stable").astype(np.int32).ravel()
+"""For each byte, eight bit positions, starting with those of its ones."""
 _N_ONES = _BITS.sum(axis=1).astype(np.uint8)
 
 
 def whole_vectors(count: int) -> int:
-    return -(-count // WIDTH) * WIDTH
+    """Round a number of lanes up to whole vectors."""
+    return -(-count // LANES) * LANES
 
 
-@njit(cache=True, nogil=True)
+@kernel(inner=True)
 def _list_ones(octets: np.ndarray, ones: np.ndarray) -> int:
     """Write the positions of the ones, by table and so without a branch; return their number."""
     count = 0
@@ -28,13 +30,13 @@ def _list_ones(octets: np.ndarray, ones: np.ndarray) -> int:
     return count
 
 
-@njit(cache=True, nogil=True)
+@kernel(allocates=True)
 def add_scores(octets: np.ndarray, weights: np.ndarray, scores: np.ndarray) -> None:
     """Add to each row of int32 `scores` the rows of int8 `weights` that its bits pick."""
     ones, stride = np.empty(8 * octets.shape[1] + 8, np.int32), weights.shape[1]
     for row in range(len(octets)):
         count = _list_ones(octets[row], ones)
-        for lane in range(0, stride, WIDTH):
+        for lane in range(0, stride, LANES):
             total = load(scores, row * stride + lane)
             # 256 weights cannot overflow an int16, which is twice as quick to add.
             for first in range(0, count, 256):
@@ -46,10 +48,11 @@ def add_scores(octets: np.ndarray, weights: np.ndarray, scores: np.ndarray) -> N
             store(scores, row * stride + lane, total)
 
 
-@njit(cache=True, nogil=True)
+@kernel(inner=True)
 def _sum_rows(weights: np.ndarray, ones: np.ndarray, count: int, sums: np.ndarray) -> None:
+    """Add up the rows `ones[:count]`, in two chains that the processor can overlap."""
     stride = len(sums)
-    for lane in range(0, stride, WIDTH):
+    for lane in range(0, stride, LANES):
         even = odd = splat(np.float32(0))
         for k in range(1, count, 2):
             even = even + load(weights, ones[np.uintp(k - 1)] * stride + lane)
@@ -59,32 +62,34 @@ def _sum_rows(weights: np.ndarray, ones: np.ndarray, count: int, sums: np.ndarra
         store(sums, lane, even + odd)
 
 
-@njit(cache=True, nogil=True)
-def _softmax_pull(scores: np.ndarray, label: int, pull: np.ndarray) -> float:
+@kernel(inner=True)
+def _softmax(scores: np.ndarray, label: int, descent: np.ndarray) -> float:
+    """Write the negative gradient of the cross-entropy to `descent`, and return the loss."""
     top, total = scores[0], 0.0
     for score in scores:
         top = max(top, score)
     for c in range(len(scores)):
-        pull[c] = np.exp(scores[c] - top)
-        total += pull[c]
+        descent[c] = np.exp(scores[c] - top)
+        total += descent[c]
     for c in range(len(scores)):
-        pull[c] = (c == label) - pull[c] / total
+        descent[c] = (c == label) - descent[c] / total
     return np.log(total) + top - scores[label]
 
 
-@njit(cache=True, nogil=True)
-def _hinge_pull(scores: np.ndarray, label: int, pull: np.ndarray) -> float:
+@kernel(inner=True)
+def _hinge(scores: np.ndarray, label: int, descent: np.ndarray) -> float:
+    """Write the negative gradient of the hinge loss to `descent`, and return the loss."""
     rival = label
     for c in range(len(scores)):
-        pull[c] = 0
+        descent[c] = 0
         if scores[c] > scores[rival]:
             rival = c
-    pull[label] += 1
-    pull[rival] -= 1
+    descent[label] += 1
+    descent[rival] -= 1
     return scores[rival] - scores[label]
 
 
-@njit(cache=True, nogil=True)
+@kernel(allocates=True)
 def descend(
     octets: np.ndarray,
     labels: np.ndarray,
@@ -98,16 +103,16 @@ def descend(
     bias: np.ndarray,
     bias_gain: float,
 ) -> float:
-    """One pass of SGD over the rows in `order`; returns the summed loss.
+    """Make one pass of SGD over the rows in `order`, and return the summed loss.
 
     Each row is ANDed with a stretch of `masks`, which is dropout. The features are centred without
-    losing their sparsity: the last column of `weights` holds their means, and the pull on the means
-    is summed in `drift` and applied once, at the end.
+    losing their sparsity: the last column of `weights` holds their means, and the steps along the
+    means are summed in `drift` and applied once, at the end.
     """
     n_classes, stride = len(bias), weights.shape[1]
     kept = np.empty(octets.shape[1], np.uint8)
     ones = np.empty(8 * len(kept) + 8, np.int32)
-    sums, pull = np.zeros(stride, np.float32), np.zeros(stride, np.float32)
+    sums, descent = np.zeros(stride, np.float32), np.zeros(stride, np.float32)
     scores, drift, at_mean = np.zeros(n_classes), np.zeros(n_classes), np.zeros(stride)
     for feature in range(len(weights)):
         for c in range(stride):
@@ -122,16 +127,18 @@ def descend(
         for c in range(n_classes):
             scores[c] = sums[c] - at_mean[c] - drift[c] * (sums[-1] - at_mean[-1]) + bias[c]
         scores[label] -= margin
-        total += _hinge_pull(scores, label, pull) if hinge else _softmax_pull(scores, label, pull)
-        if pull[label] < 0.005:
+        total += _hinge(scores, label, descent) if hinge else _softmax(scores, label, descent)
+        if (
+            descent[label] < 0.005
+        ):  # The sample is already right, so its update is not worth the time.
             continue
         for c in range(n_classes):
-            pull[c] *= rates[visit]
-            drift[c] += pull[c]
-            at_mean[c] += pull[c] * sums[-1]
-            bias[c] += pull[c] * bias_gain
-        for lane in range(0, stride, WIDTH):
-            change = load(pull, lane)
+            descent[c] *= rates[visit]
+            drift[c] += descent[c]
+            at_mean[c] += descent[c] * sums[-1]
+            bias[c] += descent[c] * bias_gain
+        for lane in range(0, stride, LANES):
+            change = load(descent, lane)
             for k in range(count):
                 at = ones[np.uintp(k)] * stride + lane
                 store(weights, at, load(weights, at) + change)

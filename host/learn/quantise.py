@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 import numpy as np
-from numba import njit
 
+from cellfab.host.kernels.compiler import kernel
 from cellfab.model import Linear
 
 _CLIPS = 0.85 ** np.arange(14)
@@ -52,7 +52,7 @@ def _expected_error(
     return lambda unit: rounding * unit**2 + np.maximum(large - unit * top, 0) ** 2 @ their_variance
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(allocates=True, fastmath=True)
 def _cancel_errors(
     columns: np.ndarray,
     mean: np.ndarray,

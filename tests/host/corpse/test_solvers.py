@@ -4,11 +4,14 @@ from scipy.special import log_softmax
 from sklearn.datasets import load_digits, load_iris
 
 from cellfab import CorpseClassifier
-from cellfab.host.corpse.pools import Pools
-from cellfab.host.corpse.rewire import Plan, half_votes, rewire
+from cellfab.host.corpse.lowering import lower
+from cellfab.host.corpse.pools import NO_POOLS, Pools
+from cellfab.host.corpse.rewire import Plan, rewire
 from cellfab.host.corpse.training_set import TrainingSet
+from cellfab.host.corpse.votes import Votes
 from cellfab.host.inference.input_bits import Inputs
-from cellfab.host.kernels.bits import pack, slice_samples
+from cellfab.host.kernels.bits import pack
+from cellfab.host.kernels.threads import using_cores
 from cellfab.model import THRESHOLD
 from cellfab.sim import golden
 
@@ -19,12 +22,16 @@ def bit_inputs(count):
     return Inputs(np.arange(count), np.zeros(count, int), np.full(count, THRESHOLD))
 
 
+def golden_scores(network, comparator, bits):
+    return golden.read_out(comparator, golden.network_features(network, bits)).scores
+
+
 @pytest.mark.parametrize(
     "options",
     [
         {},
-        {"teams": 2},
-        {"committees": 2},
+        {"shards": 2},
+        {"members": 2},
         {"cells_per_vote": 6},
         {"fan_in": 4, "cells_per_vote": 2},
     ],
@@ -33,12 +40,13 @@ def test_the_scores_that_training_keeps_are_those_of_its_votes(options):
     rng = np.random.default_rng(0)
     bits = rng.integers(2, size=(700, 300), dtype=np.uint8)
     y = bits[:, 7] * (1 + bits[:, 299]) + bits[:, 100]
-    plan = Plan(votes=21, sweeps=2, batch=300, step=0.4, **options)
-    votes, first = rewire(pack(bits, 4), 300, y, plan, rng)
-    votes, history = rewire(pack(bits, 4), 300, y, plan, rng, start=votes, n_threads=2)
-    logits = half_votes(votes, slice_samples(bits, 4))[:, :700].T * plan.logit_scale
+    plan = Plan(votes=21, sweeps=4, batch=300, step=0.4, **options)
+    with using_cores(2):
+        votes, history = rewire(pack(bits), 300, y, plan, rng)
+    build = lower if plan.fan_in == 4 else Votes.network
+    logits = golden_scores(*build(votes, bit_inputs(300), NO_POOLS), bits) * plan.logit_scale
     assert history["loss"][-1] == pytest.approx(-log_softmax(logits, 1)[range(700), y].mean(), 1e-3)
-    assert history["loss"][-1] < first["loss"][0]
+    assert history["loss"][-1] < history["loss"][0]
     assert history["accuracy"][-1] == 1
 
 
@@ -47,7 +55,7 @@ def test_a_price_on_inputs_makes_votes_share_them():
 
     def inputs_read(cost):
         plan = Plan(votes=4, step=1, batch=500, input_cost=cost)
-        votes, _ = rewire(pack(X > 7, 4), 64, y, plan, np.random.default_rng(0))
+        votes, _ = rewire(pack(X > 7), 64, y, plan, np.random.default_rng(0))
         return len(np.unique(votes.sources))
 
     assert inputs_read(np.where(np.arange(64) < 32, 0, 50)) <= 32 < inputs_read(0)
@@ -58,19 +66,18 @@ def test_pools_join_correlated_columns_and_the_network_reads_them(inverted):
     rng = np.random.default_rng(0)
     causes = rng.random((3000, 8)) < 0.3
     bits = (np.repeat(causes, 5, axis=1) & (rng.random((3000, 40)) < 0.8)) ^ inverted
-    data = TrainingSet(bit_inputs(40), pack(bits, 4), causes[:, 2].astype(int))
+    data = TrainingSet(bit_inputs(40), pack(bits), causes[:, 2].astype(int))
     pools = Pools.learn(data, 30, rng)
     assert pools.sources.shape == (30, 3)
     assert not np.ptp(pools.sources // 5, axis=1).any()
     rows = pools.extend(data)
     pooled = (bits ^ inverted)[:, pools.sources].any(axis=2) ^ inverted
     extended = np.hstack([bits, pooled])
-    assert np.array_equal(rows, pack(extended, 4))
+    assert np.array_equal(rows, pack(extended))
     votes, _ = rewire(rows, 70, data.y, Plan(votes=5, cells_per_vote=2, sweeps=1), rng)
     assert (votes.sources >= 40).any()
-    network, comparator = votes.network(data.inputs, pools)
-    scores = golden.read_out(comparator, golden.network_features(network, bits)).scores
-    assert np.array_equal(scores.T, half_votes(votes, slice_samples(extended, 4))[:, :3000])
+    scores = golden_scores(*votes.network(data.inputs, pools), bits)
+    assert np.array_equal(scores, golden_scores(*votes.network(bit_inputs(70), NO_POOLS), extended))
 
 
 def test_rewire_learns_digits_and_knows_how_sure_it_is():
