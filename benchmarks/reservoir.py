@@ -18,7 +18,7 @@ from sklearn.linear_model import LogisticRegression
 
 import cellfab
 from cellfab import ReservoirClassifier, SequenceReservoir, evolve
-from cellfab.host.evaluate.reservoir_ablation import without_cells
+from cellfab.host.evaluate.ablation import without_cells
 from cellfab.host.reservoir import RULE_CLASSES, tasks
 
 app = typer.Typer(help=__doc__, add_completion=False)

@@ -1,9 +1,11 @@
 """The boards that cellfab builds for. Looking up a capacity does not import Amaranth."""
 
+from dataclasses import asdict
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 from cellfab.capacity import Capacity
+from cellfab.model import BoardSpec
 
 if TYPE_CHECKING:
     from cellfab.boards.board import Board
@@ -15,9 +17,22 @@ BOARDS = {
 }
 
 
-def capacity_of(name: str) -> Capacity:
+def capacity_of(board: str | BoardSpec) -> Capacity:
     """What a board's default bitstream holds."""
-    return BOARDS[name][1] if name in BOARDS else get_board(name).capacity
+    if isinstance(board, BoardSpec):
+        return Capacity(**board.sizes)
+    return BOARDS[board][1] if board in BOARDS else get_board(board).capacity
+
+
+def clock_hz_of(board: str | BoardSpec) -> int:
+    return (board if isinstance(board, BoardSpec) else get_board(board)).clock_hz
+
+
+def stored_form(board: str | BoardSpec | None) -> str | BoardSpec | None:
+    """How a model records a board: one of BOARDS by its name, and a user's own as data."""
+    if not isinstance(board, str) or board in BOARDS:
+        return board
+    return BoardSpec(board, asdict(capacity_of(board)), clock_hz_of(board))
 
 
 def get_board(name: str) -> "Board":

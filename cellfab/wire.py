@@ -1,30 +1,29 @@
-"""How one model's samples and scores look inside frames."""
+"""The byte layout of one model's samples and results."""
 
-import hashlib
-from collections.abc import Iterator
-from dataclasses import fields, is_dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from cellfab import bitfields
 from cellfab.model import Comparator, Model, Reservoir, Tally
+from cellfab.model.format1 import flashed_id
 from cellfab.protocol import DESCRIPTOR
 
 
 class WireFormat:
-    """A sample is its int16 values in order, then its bits, filled up to a whole int16.
-    Series are interleaved, a time step at a time, so that a board can slide a window along them.
+    """Packs samples into payloads, and unpacks results.
+
+    A sample is its int16 values in order, then its bits, padded to a whole int16. Series are
+    interleaved, a time step at a time, so that a board can slide a window along them.
 
     A result is `fired` (uint16), a signed score for each class, and the winner (uint8). Scores take
     as few bytes as the model's worst case allows. Everything is little-endian.
     """
 
     def __init__(self, model: Model) -> None:
-        self._model = model
+        self.model = model
         self.is_bit = model.front.is_bit
-        order = np.arange(len(self.is_bit)).reshape(model.front.n_series or 1, -1).T.ravel()
+        order = np.arange(len(self.is_bit)).reshape(model.front.n_axes or 1, -1).T.ravel()
         self._integers, self._bits = order[~self.is_bit[order]], order[self.is_bit[order]]
         n_integers, n_bits = len(self._integers), len(self._bits)
         self.sample_bytes = 2 * (n_integers + -(-n_bits // 16))
@@ -33,37 +32,39 @@ class WireFormat:
         self.bit_addresses[self._integers] = 16 * np.arange(n_integers)
         self.bit_addresses[self._bits] = 16 * n_integers + np.arange(n_bits)
         self.addresses_from_end = self.bit_addresses - 8 * self.sample_bytes
-        """The same as a board counts them, which is back from the last byte it received."""
+        """The same addresses as a board counts them: back from the last byte that it received."""
 
     @cached_property
     def score_bytes(self) -> int:
-        largest = _largest_score(self._model)
+        largest = _largest_score(self.model)
         for size in (1, 2, 4):
             if largest < 2 ** (8 * size - 1):
                 return size
         raise ValueError(f"scores can reach {largest:,}, past 32 bits: lower the weights' bits")
 
+    def is_named_by(self, model_id: int | None) -> bool:
+        """Whether a board that reports this id holds the model."""
+        return model_id is not None and (model_id == self.model.id or model_id == self._flashed_id)
+
     @cached_property
-    def model_id(self) -> int:
-        """A hash of all that decides the board's answers."""
-        parts = (self.is_bit, self.bit_addresses, self._model.circuit, self._model.readout)
-        return int.from_bytes(hashlib.sha256(b"".join(_spelled(parts))).digest()[:8], "little")
+    def _flashed_id(self) -> int:
+        return flashed_id(self.model, self.bit_addresses)
 
     @property
     def descriptor(self) -> bytes:
-        readout = self._model.readout
+        readout = self.model.readout
         return bitfields.to_bytes(
             DESCRIPTOR,
-            model_id=self.model_id,
+            model_id=self.model.id,
             sample_bytes=self.sample_bytes,
-            last_class=self._model.n_classes - 1,
+            last_class=self.model.n_classes - 1,
             last_score_byte=self.score_bytes - 1,
             jaccard=isinstance(readout, Comparator) and readout.measure == "jaccard",
         )
 
     @cached_property
     def result(self) -> np.dtype:
-        scores = ("scores", f"<i{self.score_bytes}", (self._model.n_classes,))
+        scores = ("scores", f"<i{self.score_bytes}", (self.model.n_classes,))
         return np.dtype([("fired", "<u2"), scores, ("winner", "u1")])
 
     def pack(self, samples: np.ndarray) -> np.ndarray:
@@ -75,7 +76,7 @@ class WireFormat:
         return payloads
 
     def unpack(self, payloads: bytes) -> tuple[Tally, np.ndarray]:
-        """The tally and the winners in results that follow one another."""
+        """The tally and the winners of consecutive results."""
         results = np.frombuffer(payloads, self.result)
         scores, fired, winners = (
             results[name].astype(np.int64) for name in ("scores", "fired", "winner")
@@ -94,15 +95,3 @@ def _largest_score(model: Model) -> int:
     weights, bias = model.readout.weights, model.readout.bias
     extremes = [bound(weights, 0) @ largest_features + bias for bound in (np.minimum, np.maximum)]
     return int(np.abs(extremes).max())
-
-
-def _spelled(value: Any) -> Iterator[bytes]:
-    if is_dataclass(value):
-        value = tuple(getattr(value, field.name) for field in fields(value))
-    if isinstance(value, tuple):
-        for item in value:
-            yield from _spelled(item)
-    elif isinstance(value, np.ndarray):
-        yield f"{value.shape}".encode() + value.astype("<i4").tobytes()
-    else:
-        yield f"{value};".encode()

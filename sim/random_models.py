@@ -6,6 +6,7 @@ import numpy as np
 
 from cellfab.model import (
     THRESHOLD,
+    BitSequences,
     Comparator,
     Group,
     Linear,
@@ -55,7 +56,7 @@ def random_network(
         outputs=rng.integers(n_inputs + n_cells, size=n_outputs),
     )
     patterns = rng.random((n_classes, n_outputs)) < rng.random((n_classes, 1))
-    return Model(Scaling.of_integers(is_bit), network, Comparator(patterns, measure))
+    return Model.of(Scaling.of_integers(is_bit), network, Comparator(patterns, measure))
 
 
 def random_group(rng: np.random.Generator, *, is_bit: bool, length: int, **chosen: Any) -> Group:
@@ -96,8 +97,8 @@ def random_reservoir(
             random_group(rng, is_bit=is_bit, length=length, **group_fields) for _ in range(n_groups)
         )
     )
-    front = Scaling.of_integers(np.full(reservoir.n_values, is_bit))
-    return Model(front, reservoir, random_linear(rng, n_classes, reservoir.n_features, bits))
+    scaling = Scaling.of_integers(np.full(reservoir.n_values, is_bit))
+    return Model.of(scaling, reservoir, random_linear(rng, n_classes, reservoir.n_features, bits))
 
 
 def random_ring(
@@ -119,8 +120,8 @@ def random_ring(
         "span": np.sort(rng.integers(1, steps + 1, 2)),
     }
     ring = Ring(size=size, steps=steps, **fields | chosen)
-    front = Scaling.of_integers(np.ones(ring.n_values, bool))
-    return Model(front, ring, random_linear(rng, n_classes, ring.n_features, bits))
+    readout = random_linear(rng, n_classes, ring.n_features, bits)
+    return Model.of(BitSequences(ring.n_values), ring, readout)
 
 
 def random_linear(rng: np.random.Generator, n_classes: int, n_features: int, bits: int) -> Linear:

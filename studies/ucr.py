@@ -14,7 +14,7 @@ from sklearn.svm import SVC
 from typer import Option
 
 from cellfab import ReservoirClassifier, ReservoirTransformer
-from cellfab.host.evaluate.reservoir_ablation import without_cells
+from cellfab.host.evaluate.ablation import without_cells
 
 COMPARISONS = [
     ("simexp16", "linear_svm", 2.15),

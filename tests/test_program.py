@@ -9,7 +9,6 @@ from cellfab import ReservoirClassifier
 from cellfab.capacity import Capacity, group_words
 from cellfab.program import compile_model
 from cellfab.sim.random_models import random_network, random_reservoir, random_ring
-from cellfab.wire import WireFormat
 
 
 @pytest.mark.parametrize(
@@ -65,13 +64,3 @@ def test_scores_that_could_pass_32_bits_are_refused():
     readout = replace(model.readout, bias=np.full(3, 2**31 - 1))
     with pytest.raises(ValueError, match="past 32 bits"):
         compile_model(replace(model, readout=readout), Capacity())
-
-
-def test_any_change_to_a_model_changes_its_id():
-    model = random_network(np.random.default_rng(0))
-    changed = [
-        replace(model, circuit=replace(model.circuit, rules=model.circuit.rules[::-1])),
-        replace(model, readout=replace(model.readout, measure="jaccard")),
-        replace(model, front=replace(model.front, kind=model.front.kind[::-1])),
-    ]
-    assert len({WireFormat(each).model_id for each in (model, replace(model), *changed)}) == 4

@@ -1,23 +1,36 @@
-"""What a trained model is: plain, validated data that host and gateware both work from.
+"""A trained model: plain, validated data that host and gateware both work from.
 
-    user's array -> front end -> int16 sample -> circuit -> features -> readout -> scores
+    raw input -> front end -> int16 sample -> circuit -> readout -> scores -> head -> answer
 
-The field names of these classes are the model file's format.
+The tags and field names of these classes are the model file's format.
 """
 
-from cellfab.model.base import FrontEnd, Part, Tally
-from cellfab.model.model import Model
+from cellfab.model.base import Part, Tally
+from cellfab.model.conversions import BitSequences, CellEncoder, Images, Series
+from cellfab.model.front_end import Conversion, FrontEnd, SignalStage
+from cellfab.model.heads import Bits, Classes, Head
+from cellfab.model.model import Fitted, Model, model_of
 from cellfab.model.network import THRESHOLD, Network
 from cellfab.model.readout import Comparator, Linear
 from cellfab.model.reservoir import Group, Reservoir
 from cellfab.model.ring import Ring
 from cellfab.model.scaling import Scaling
+from cellfab.model.training import BoardSpec, Training
 
 __all__ = [
     "THRESHOLD",
+    "BitSequences",
+    "Bits",
+    "BoardSpec",
+    "CellEncoder",
+    "Classes",
     "Comparator",
+    "Conversion",
+    "Fitted",
     "FrontEnd",
     "Group",
+    "Head",
+    "Images",
     "Linear",
     "Model",
     "Network",
@@ -25,5 +38,9 @@ __all__ = [
     "Reservoir",
     "Ring",
     "Scaling",
+    "Series",
+    "SignalStage",
     "Tally",
+    "Training",
+    "model_of",
 ]

@@ -1,20 +1,29 @@
-"""Common ground of the parts that a model is made of."""
+"""The base class of a model's parts, and the checks that they share."""
 
-from abc import ABC, abstractmethod
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 INT16 = range(-(2**15), 2**15)
+POSITIVE = range(1, 2**31)
 
 
 class Part:
-    """Base of the frozen dataclasses that a model file may hold, and nothing else may."""
+    """A frozen dataclass that a model file may hold. Loading a file builds no other class.
 
-    kinds: ClassVar[dict[str, type["Part"]]] = {}
+    A subclass gives the `tag` that stands for it in files, so the class is free to be renamed.
+    """
 
-    def __init_subclass__(cls) -> None:
-        Part.kinds[cls.__name__] = cls
+    tag: ClassVar[str]
+    by_tag: ClassVar[dict[str, type["Part"]]] = {}
+
+    def __init_subclass__(cls, *, tag: str | None = None) -> None:
+        if tag is not None:
+            cls.tag, Part.by_tag[tag] = tag, cls
+
+    def _require_type(self, field: str, *kinds: type) -> None:
+        if not isinstance(value := getattr(self, field), kinds):
+            raise ValueError(f"{field} must be a {kinds[0].__name__}, got a {type(value).__name__}")
 
     def _keep_integers(self, field: str, allowed: range, shape: tuple[int | None, ...]) -> None:
         """Store a field as int64 after checking its values and shape (None is any length)."""
@@ -37,31 +46,8 @@ class Part:
         object.__setattr__(self, field, values.astype(np.int64))
 
 
-class FrontEnd(Part, ABC):
-    """The host's share of a model: it turns users' arrays into the integers a board takes."""
-
-    @property
-    @abstractmethod
-    def is_bit(self) -> np.ndarray:
-        """For each value of a sample, whether it is 0 or 1 and so travels packed."""
-
-    @property
-    @abstractmethod
-    def host_step(self) -> str | None:
-        """Name of the work that stops a sensor from feeding the board directly, if any."""
-
-    @property
-    def n_series(self) -> int:
-        """How many equally long time series follow one another in a sample; 0 if it has no time."""
-        return 0
-
-    @abstractmethod
-    def __call__(self, X: Any) -> np.ndarray:
-        """Return int16 samples, one on each row."""
-
-
 class Tally(NamedTuple):
-    """What a board answers for a batch of samples."""
+    """The integers that a board returns for a batch of samples."""
 
     scores: np.ndarray
     """Integer score of each class, shape (samples, classes); the readout defines it."""

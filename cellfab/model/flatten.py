@@ -1,5 +1,6 @@
-"""Models, and plain values that hold them, as JSON."""
+"""Converts model parts and plain values to JSON and tensors, and back."""
 
+import hashlib
 from dataclasses import fields, is_dataclass
 from typing import Any
 
@@ -14,7 +15,8 @@ _INLINE_VALUES = 16
 def flatten(value: Any, tensors: dict[str, np.ndarray] | None) -> Any:
     """JSON for a value, with its large arrays put into `tensors` if that is given.
 
-    Every JSON object is a tagged one, so no user's key can be mistaken for a tag.
+    Every JSON object is a tagged one, so no user's key can be mistaken for a tag. A part's fields
+    that are None are left out, so a new optional field changes no model's id.
     """
     if isinstance(value, np.generic):
         return value.item()
@@ -28,7 +30,8 @@ def flatten(value: Any, tensors: dict[str, np.ndarray] | None) -> Any:
         return {"array": flat, "dtype": value.dtype.str, "shape": value.shape}
     if isinstance(value, Part) and is_dataclass(value):
         parts = {field.name: getattr(value, field.name) for field in fields(value)}
-        return {"part": type(value).__name__, "fields": flatten(parts, tensors)}
+        given = {name: flatten(part, tensors) for name, part in parts.items() if part is not None}
+        return {"part": value.tag, "fields": given}
     if isinstance(value, dict):
         return {"dict": [flatten(list(pair), tensors) for pair in value.items()]}
     if isinstance(value, tuple):
@@ -47,9 +50,8 @@ def rebuild(value: Any, tensors: dict[str, np.ndarray]) -> Any:
             return tensors[key]
         case {"array": items, "dtype": dtype, "shape": shape}:
             return np.array(rebuild(items, tensors), dtype).reshape(shape)
-        case {"part": kind, "fields": parts}:
-            values = rebuild(parts, tensors)
-            return Part.kinds[kind](**{k.replace("window", "region"): v for k, v in values.items()})
+        case {"part": tag, "fields": parts}:
+            return Part.by_tag[tag](**{name: rebuild(parts[name], tensors) for name in parts})
         case {"dict": pairs}:
             return dict(rebuild(pairs, tensors))
         case {"tuple": items}:
@@ -57,3 +59,11 @@ def rebuild(value: Any, tensors: dict[str, np.ndarray]) -> Any:
         case list():
             return [rebuild(item, tensors) for item in value]
     return value
+
+
+def digest(document: str, tensors: dict[str, np.ndarray]) -> bytes:
+    """The SHA-256 of a JSON document and of the tensors that it refers to."""
+    sha = hashlib.sha256(document.encode())
+    for key, tensor in sorted(tensors.items()):
+        sha.update(f"{key} {tensor.dtype} {tensor.shape}".encode() + tensor.tobytes())
+    return sha.digest()

@@ -1,29 +1,47 @@
-"""A whole model."""
+"""The complete model, which is all that estimators, files, boards and exports pass around."""
 
+import json
 from dataclasses import dataclass
+from functools import cached_property
+from types import NoneType
+from typing import Any, Protocol
 
 import numpy as np
 
-from cellfab.model.base import FrontEnd, Part, Tally
+from cellfab.model.base import Part, Tally
+from cellfab.model.flatten import digest, flatten
+from cellfab.model.front_end import Conversion, FrontEnd
+from cellfab.model.heads import Bits, Classes, Head
 from cellfab.model.network import Network
 from cellfab.model.readout import Comparator, Linear
 from cellfab.model.reservoir import Reservoir
 from cellfab.model.ring import Ring
+from cellfab.model.training import BoardSpec, Training
+
+DEFAULT_BOARD = "icebreaker"
 
 
 @dataclass(frozen=True, eq=False)
-class Model(Part):
-    """Everything that decides a score. Classes are indices here; an estimator holds the labels.
+class Model(Part, tag="model"):
+    """Everything from raw input to answer.
 
-    A network goes with a comparator, a reservoir or ring with a linear readout. A ring's scores
-    are separate outputs, each of which is 1 where its score is above zero.
+    A network goes with a comparator, and a reservoir or a ring with a linear readout. A model
+    that was trained from files has in `reading` how they were read, so that later files are read
+    alike. One that an estimator made has a `training` record.
     """
 
     front: FrontEnd
     circuit: Network | Reservoir | Ring
     readout: Comparator | Linear
+    head: Head
+    reading: dict[str, Any] | None = None
+    training: Training | None = None
 
     def __post_init__(self) -> None:
+        self._require_type("front", FrontEnd)
+        self._require_type("head", Head)
+        self._require_type("reading", dict, NoneType)
+        self._require_type("training", Training, NoneType)
         readout = Comparator if isinstance(self.circuit, Network) else Linear
         if not isinstance(self.readout, readout):
             raise ValueError(f"a {type(self.circuit).__name__} needs a {readout.__name__} readout")
@@ -32,19 +50,73 @@ class Model(Part):
                 f"a readout of shape {self.readout.shape} cannot read "
                 f"{self.circuit.n_features} features"
             )
+        if not self.head.reads(self.n_classes):
+            raise ValueError(f"the head cannot decode {self.n_classes} scores")
         if self.circuit.n_values > len(self.front.is_bit):
             raise ValueError(
                 f"the circuit reads {self.circuit.n_values} values, "
                 f"but a sample has {len(self.front.is_bit)}"
             )
 
+    @classmethod
+    def of(
+        cls,
+        conversion: Conversion,
+        circuit: Network | Reservoir | Ring,
+        readout: Comparator | Linear,
+    ) -> "Model":
+        """A model of unnamed rows that answers with class indices, or with bits if it is a ring."""
+        head = Bits() if isinstance(circuit, Ring) else Classes(np.arange(readout.shape[0]))
+        return cls(FrontEnd.of(conversion), circuit, readout, head)
+
     @property
     def n_classes(self) -> int:
+        """The number of scores, which a board treats as classes whatever the head is."""
         return self.readout.shape[0]
 
+    @property
+    def classes(self) -> Classes:
+        """The head of a classifier. Raises ValueError for any other model."""
+        if not isinstance(self.head, Classes):
+            raise ValueError(f"this model gives {self.head.tag}, not classes: use it from Python")
+        return self.head
+
+    @property
+    def board(self) -> str | BoardSpec:
+        """The board that training sized the model for, or else the default one."""
+        return (self.training and self.training.settings.get("board")) or DEFAULT_BOARD
+
+    @cached_property
+    def id(self) -> int:
+        """A 64-bit hash of all that can change an answer, which is every field but `training`."""
+        parts = self.front, self.circuit, self.readout, self.head, self.reading
+        tensors: dict[str, np.ndarray] = {}
+        return int.from_bytes(digest(json.dumps(flatten(parts, tensors)), tensors)[:8], "little")
+
     def decision(self, tally: Tally) -> np.ndarray:
-        """`decision_function` of a tally: for two classes, the second's lead over the first."""
-        similarity = self.readout.similarity(tally)
-        if self.n_classes == 2 and not isinstance(self.circuit, Ring):
-            return similarity[:, 1] - similarity[:, 0]
-        return similarity
+        """What `decision_function` returns for a tally, from the host or from a board."""
+        return self.head.decision(self.readout.similarity(tally))
+
+    def answers(self, tally: Tally) -> np.ndarray:
+        """What `predict` returns for a tally, from the host or from a board."""
+        return self.head.decode(self.readout.similarity(tally))
+
+    def probabilities(self, tally: Tally) -> np.ndarray:
+        """What `predict_proba` returns for a tally, from the host or from a board."""
+        return self.classes.probabilities(self.readout.similarity(tally))
+
+
+class Fitted(Protocol):
+    """A fitted cellfab estimator."""
+
+    model_: Model
+
+
+def model_of(source: Model | Fitted) -> Model:
+    """Lets the public functions take either a model or the estimator that holds one."""
+    if not isinstance(model := getattr(source, "model_", source), Model):
+        raise ValueError(
+            f"expected a fitted cellfab estimator, got this {type(source).__name__}: "
+            "call fit first, and take it out of any pipeline"
+        )
+    return model

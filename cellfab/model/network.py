@@ -11,7 +11,7 @@ THRESHOLD = -1
 
 
 @dataclass(frozen=True, eq=False)
-class Network(Part):
+class Network(Part, tag="network"):
     """Nodes are numbered inputs first, then cells.
 
     Input i is `x[columns[i]] > thresholds[i]`, or, unless `bits[i]` is THRESHOLD, that bit of the
@@ -39,6 +39,9 @@ class Network(Part):
         if (self.sources >= np.arange(self.n_inputs, self.n_nodes)[:, None]).any():
             raise ValueError("a cell may read only nodes that come before it")
 
+    def __str__(self) -> str:
+        return f"CORPSE network of {self.n_cells:,} cells on {self.n_inputs:,} input bits"
+
     @property
     def n_inputs(self) -> int:
         return len(self.columns)
@@ -57,5 +60,5 @@ class Network(Part):
 
     @property
     def n_values(self) -> int:
-        """The shortest sample that has every column this reads."""
+        """The length of the shortest sample that has every column that the network reads."""
         return int(self.columns.max()) + 1

@@ -1,4 +1,4 @@
-"""The two ways from features to a score for each class."""
+"""Readouts, which turn a circuit's features into a score for each class."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -9,7 +9,7 @@ from cellfab.model.base import Part, Tally, require_in
 
 
 @dataclass(frozen=True, eq=False)
-class Comparator(Part):
+class Comparator(Part, tag="comparator"):
     """Compares the output bits with a pattern for each class, shape (classes, outputs).
 
     With `hits` the outputs that are 1 where the pattern is too, a tally's score is `hits` for
@@ -41,7 +41,7 @@ class Comparator(Part):
 
 
 @dataclass(frozen=True, eq=False)
-class Linear(Part):
+class Linear(Part, tag="linear"):
     """`score = weights @ features + bias`, with signed weights of 4 or 8 bits."""
 
     weights: np.ndarray

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from cellfab.model.base import Part, require_in
+from cellfab.model.base import POSITIVE, Part, require_in
 
 MAX_CHANNELS = 16
 N_PLANES = 4
@@ -16,7 +16,7 @@ LEVEL_BITS = 20
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Group(Part):
+class Group(Part, tag="group"):
     """Up to 16 channels that share a row of levels, their distances and a pool.
 
     Encoder: `level[t] = sum(taps[k] * x[start + t + k * lag])` for t below `length`, so taps (1,)
@@ -26,11 +26,11 @@ class Group(Part):
     for each, with the neighbours of cell t at t - d and t + d. Beyond the ends of the row lies its
     other end (`edges="ring"`) or zeros.
 
-    Pool: the row is folded into lines of `width` cells and cut into windows of `window` (lines,
-    cells); those at the far edges may be smaller. A window gives whether `"any"` of its cells is
-    1, or their `"count"`. Count windows are one line high, and their line is the whole row.
+    Pool: the row is folded into lines of `width` cells and cut into regions of shape `region`
+    (lines, cells); those at the far edges may be smaller. A region gives whether `"any"` of its
+    cells is 1, or their `"count"`. For counts, the whole row is one line.
 
-    Features run window by window, with the channels innermost.
+    Features run region by region, with the channels innermost.
     """
 
     start: int
@@ -47,10 +47,9 @@ class Group(Part):
     region: np.ndarray
 
     def __post_init__(self) -> None:
-        positive = range(1, 2**31)
         self._keep_integers("start", range(2**31), ())
         for field in ("length", "lag", "width"):
-            self._keep_integers(field, positive, ())
+            self._keep_integers(field, POSITIVE, ())
         self._keep_integers("taps", range(-8, 8), (None,))
         require_in("the number of taps", len(self.taps), range(1, MAX_TAPS + 1))
         require_in("the sum of |taps|", np.abs(self.taps).sum(), range(MAX_TAP_SUM + 1))
@@ -58,15 +57,15 @@ class Group(Part):
         self._keep_integers("thresholds", levels, (N_PLANES,))
         self._keep_integers("rules", range(256), (None,))
         require_in("the number of channels", self.n_channels, range(1, MAX_CHANNELS + 1))
-        self._keep_integers("distances", positive, (None,))
+        self._keep_integers("distances", POSITIVE, (None,))
         self._keep_integers("steps", range(len(self.distances) + 1), (self.n_channels,))
-        self._keep_integers("region", positive, (2,))
+        self._keep_integers("region", POSITIVE, (2,))
         require_in("edges", self.edges, ("ring", "zero"))
         require_in("pool", self.pool, ("any", "count"))
         if self.length % self.width:
             raise ValueError(f"width {self.width} must divide length {self.length}")
         if self.pool == "count" and (self.width, self.region[0]) != (self.length, 1):
-            raise ValueError("a count pool needs width == length and windows one line high")
+            raise ValueError("a count pool needs width == length and regions one line high")
 
     @property
     def n_channels(self) -> int:
@@ -74,7 +73,7 @@ class Group(Part):
 
     @property
     def grid(self) -> tuple[int, int]:
-        """How many windows there are, down and across."""
+        """How many regions there are, down and across."""
         lines, cells = self.region.tolist()
         return -(-(self.length // self.width) // lines), -(-self.width // cells)
 
@@ -84,13 +83,13 @@ class Group(Part):
 
     @property
     def stop(self) -> int:
-        """One past the last value of the sample that this reads."""
+        """One past the last value of the sample that the group reads."""
         return self.start + self.length + (len(self.taps) - 1) * self.lag
 
 
 @dataclass(frozen=True, eq=False)
-class Reservoir(Part):
-    """The features of its groups, one group after another."""
+class Reservoir(Part, tag="reservoir"):
+    """Groups of channels. The features are those of each group in turn."""
 
     groups: tuple[Group, ...]
 
@@ -99,11 +98,15 @@ class Reservoir(Part):
         if not self.groups or not all(isinstance(group, Group) for group in self.groups):
             raise ValueError("a reservoir needs at least one group of channels")
 
+    def __str__(self) -> str:
+        n_channels = sum(group.n_channels for group in self.groups)
+        return f"ECA reservoir of {n_channels:,} channels and {self.n_features:,} features"
+
     @property
     def n_features(self) -> int:
         return sum(group.n_features for group in self.groups)
 
     @property
     def n_values(self) -> int:
-        """The shortest sample that has every value this reads."""
+        """The length of the shortest sample that has every value that the groups read."""
         return max(group.stop for group in self.groups)

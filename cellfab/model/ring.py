@@ -5,11 +5,11 @@ from typing import Literal
 
 import numpy as np
 
-from cellfab.model.base import Part, require_in
+from cellfab.model.base import POSITIVE, Part, require_in
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Ring(Part):
+class Ring(Part, tag="ring"):
     """`size` cells, all zero after a reset.
 
     Input bit k overwrites, or is XORed into, each of the cells `cell_map[k]`. The ring then takes
@@ -25,9 +25,9 @@ class Ring(Part):
     span: np.ndarray
 
     def __post_init__(self) -> None:
-        self._keep_integers("size", range(1, 2**31), ())
+        self._keep_integers("size", POSITIVE, ())
         self._keep_integers("rule", range(256), ())
-        self._keep_integers("steps", range(1, 2**31), ())
+        self._keep_integers("steps", POSITIVE, ())
         self._keep_integers("cell_map", range(self.size), (None, None))
         self._keep_integers("span", range(1, self.steps + 1), (2,))
         require_in("injection", self.injection, ("overwrite", "xor"))

@@ -5,7 +5,9 @@ from enum import IntEnum
 
 import numpy as np
 
-from cellfab.model.base import INT16, FrontEnd
+from cellfab.model.arrays import Batch
+from cellfab.model.base import INT16
+from cellfab.model.front_end import Conversion
 
 _HALF_SPAN = 2**14
 """Training values map into +-2**14, which leaves later ones as much again before they saturate."""
@@ -28,8 +30,8 @@ class Kind(IntEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class Scaling(FrontEnd):
-    """One `Kind` of map for each column. All keep order and saturate.
+class Scaling(Conversion, tag="scaling"):
+    """Maps each column of a table to an int16, by a `Kind` of map that keeps order and saturates.
 
     A missing value (NaN) is read as `fill`, the column's median in training. `knots` has a sorted
     row for each RANK column. `byte_columns` lists the INTEGER columns that held only 0..255, to
@@ -107,7 +109,8 @@ class Scaling(FrontEnd):
     def host_step(self) -> str | None:
         return "scaling floats to int16" if (self.kind > Kind.INTEGER).any() else None
 
-    def __call__(self, X: np.ndarray) -> np.ndarray:
+    def __call__(self, X: Batch) -> np.ndarray:
+        X = np.asarray(X)
         samples = np.empty(X.shape, np.int16)
         for block in _blocks(*X.shape):
             samples[block] = self._scale(X[block])

@@ -6,7 +6,7 @@ import numpy as np
 
 from cellfab.capacity import Capacity
 from cellfab.model import Comparator, Linear, Model, Network, Reservoir, Ring
-from cellfab.model.front_ends import CellEncoder
+from cellfab.model.conversions import CellEncoder
 from cellfab.program.assembler import Assembler, require_fit
 from cellfab.program.network import assemble_network
 from cellfab.program.reservoir import assemble_reservoir
@@ -43,7 +43,7 @@ def compile_model(model: Model, capacity: Capacity) -> Program:
             assemble_ring(asm, ring, linear, wire, capacity)
     asm.instruction(Op.END)
     # A flat reservoir has no n_channels to lower: its channels are its generations.
-    is_flat = isinstance(model.front, CellEncoder)
+    is_flat = isinstance(model.front.conversion, CellEncoder)
     cure = "lower steps, or use fewer columns or levels" if is_flat else _CURES[type(model.circuit)]
     require_fit("words of memory", asm.address, capacity.memory_words, cure)
     require_fit("clocks a sample", asm.clocks, WATCHDOG_CLOCKS // 2, cure)

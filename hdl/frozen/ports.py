@@ -6,7 +6,7 @@ from amaranth.lib import data
 
 from cellfab.hdl.frozen.features import WORD_BITS
 from cellfab.hdl.frozen.netlist import ZERO, Bits
-from cellfab.model import THRESHOLD, FrontEnd, Model, Network, Scaling
+from cellfab.model import THRESHOLD, Conversion, Model, Network, Scaling
 
 BYTE_BITS = 8
 
@@ -19,7 +19,7 @@ class SampleFormat:
     """
 
     def __init__(self, model: Model) -> None:
-        widths = column_widths(model.front)
+        widths = column_widths(model.front.conversion)
         self.widths = np.where((widths == BYTE_BITS) & ~_clips_safely(model), WORD_BITS, widths)
         """Bits of each column."""
         order = np.argsort(-self.widths, kind="stable")
@@ -46,11 +46,11 @@ class SampleFormat:
         ]
 
 
-def column_widths(front: FrontEnd) -> np.ndarray:
+def column_widths(conversion: Conversion) -> np.ndarray:
     """The bits that each column's training values need: 1, 8 or 16."""
-    widths = np.where(front.is_bit, 1, WORD_BITS)
-    if isinstance(front, Scaling):
-        widths[front.byte_columns] = BYTE_BITS
+    widths = np.where(conversion.is_bit, 1, WORD_BITS)
+    if isinstance(conversion, Scaling):
+        widths[conversion.byte_columns] = BYTE_BITS
     return widths
 
 

@@ -3,12 +3,16 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from cellfab.host.cli.console import show, show_json, tell
 from cellfab.host.cli.options import Json, ModelFile
+
+if TYPE_CHECKING:
+    from cellfab.capacity import Capacity
+    from cellfab.model import Model
 
 BoardName = Annotated[
     str, Option(metavar="NAME", help="icebreaker, ulx3s, tangnano9k or module:Class.")
@@ -18,33 +22,35 @@ _PORT_HELP = "`sim`, `auto`, a serial port or a pyserial URL."
 
 def push(model: ModelFile, port: Annotated[str, Option(help=_PORT_HELP)]) -> None:
     """Load a model into a board over the UART."""
-    from cellfab import Device, load
-    from cellfab.wire import WireFormat
+    from cellfab import Device, read_model
 
-    estimator = load(model)
+    loaded = read_model(model)
     with Device.open(port) as device:
         start = device.transport.now()
-        device.push(estimator)
+        device.push(loaded)
         seconds = device.transport.now() - start
-    model_id = WireFormat(estimator.model_).model_id
-    show("pushed", f"model {model_id:016x} to {device.transport.name} in {seconds:.3f} s")
+    show("pushed", f"model {loaded.id:016x} to {device.transport.name} in {seconds:.3f} s")
 
 
 def info(
     model: Annotated[Path | None, Argument(metavar="[MODEL]", help="A model file.")] = None,
     port: Annotated[str | None, Option(help=f"A board to ask: {_PORT_HELP}")] = None,
-    board: BoardName = "icebreaker",
+    board: Annotated[
+        str | None, Option(metavar="NAME", help="By default, the one that MODEL was trained for.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Describe a model file, a connected board, or both; with neither, what --board holds."""
-    from cellfab import boards
+    from cellfab import boards, read_model
 
     facts: dict[str, dict[str, Any]] = {}
-    capacity = boards.capacity_of(board)
+    loaded = None if model is None else read_model(model)
+    target = board or (loaded.board if loaded else "icebreaker")
+    capacity = boards.capacity_of(target)
     if port is not None:
         facts["board"], capacity = _board_facts(port)
-    if model is not None:
-        facts["model"] = _model_facts(model, capacity)
+    if loaded is not None:
+        facts["model"] = _model_facts(loaded, port or str(target), capacity)
     if port is not None or model is None:
         facts["capacity"] = asdict(capacity)
     if as_json:
@@ -54,7 +60,7 @@ def info(
         show(topic, *(f"{name.replace('_', ' ')}: {value}" for name, value in fields.items()))
 
 
-def _board_facts(port: str) -> tuple[dict[str, Any], Any]:
+def _board_facts(port: str) -> tuple[dict[str, Any], "Capacity"]:
     from cellfab import Device
 
     with Device.open(port) as device:
@@ -69,21 +75,19 @@ def _board_facts(port: str) -> tuple[dict[str, Any], Any]:
     return facts, said.capacity
 
 
-def _model_facts(path: Path, capacity: Any) -> dict[str, Any]:
-    from cellfab import load
+def _model_facts(model: "Model", board: str, capacity: "Capacity") -> dict[str, Any]:
+    from cellfab.model import Classes
     from cellfab.program import compile_model
     from cellfab.wire import WireFormat
 
-    estimator = load(path)
-    model = estimator.model_
-    wire = WireFormat(model)
     facts = {
-        "estimator": " ".join(repr(estimator).split()),
-        "model_id": f"{wire.model_id:016x}",
-        "classes": estimator.classes_.tolist() if hasattr(estimator, "classes_") else None,
+        "estimator": str(model.training),
+        "model_id": f"{model.id:016x}",
+        "classes": model.head.labels.tolist() if isinstance(model.head, Classes) else None,
         "features": model.circuit.n_features,
-        "sample_bytes": wire.sample_bytes,
+        "sample_bytes": WireFormat(model).sample_bytes,
         "host_step": model.front.host_step,
+        "board": board,
     }
     try:
         program = compile_model(model, capacity)
@@ -103,14 +107,14 @@ def build(
     seed: Annotated[int, Option(min=1, help="The placer's seed.")] = 1,
 ) -> None:
     """Synthesise, place and route a bitstream. Fails if it does not meet timing."""
-    from cellfab import boards, load
+    from cellfab import boards, read_model
     from cellfab.boards import build as flow
 
     target, core = boards.get_board(board), None
     if model is not None:
         from cellfab.hdl.frozen.core import FrozenCore
 
-        core = FrozenCore(load(model).model_)
+        core = FrozenCore(read_model(model))
     tell(f"Building for {board}; this takes a minute or more.")
     print(flow.build(target, core, output or _build_folder(board), seed=seed))
 
@@ -128,7 +132,7 @@ def flash(
     ] = False,
 ) -> None:
     """Write the bitstream, and a model if given, to the board's flash."""
-    from cellfab import boards, load
+    from cellfab import boards, read_model
     from cellfab.boards.flash import find_programmer, write_flash
     from cellfab.requests import flash_image
 
@@ -137,7 +141,7 @@ def flash(
         raise ValueError("give a model or --no-model, not both")
     if (model or no_model) and not target.boots_models:
         raise ValueError(f"{board} does not load models from flash: use cellfab push")
-    image = flash_image(load(model).model_, target.capacity) if model else None
+    image = flash_image(read_model(model), target.capacity) if model else None
     find_programmer(target)
     if bitstream is None:
         bitstream = _build_folder(board) / target.bitstream
@@ -158,13 +162,13 @@ def serve(
     ] = None,
 ) -> None:
     """Offer the virtual board on a pseudo-terminal or on loopback, and print its port."""
-    from cellfab import load
+    from cellfab import read_model
     from cellfab.capacity import Capacity
     from cellfab.host.device.server import serve_loopback, serve_pty
     from cellfab.requests import flash_image
     from cellfab.sim.virtual_board import VirtualBoard, VirtualLink
 
-    image = flash_image(load(model).model_, Capacity()) if model else b""
+    image = flash_image(read_model(model), Capacity()) if model else b""
     link = VirtualLink(VirtualBoard(flash=image))
 
     def announce(port: str) -> None:

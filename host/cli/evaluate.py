@@ -12,15 +12,16 @@ def evaluate(
     model: ModelFile, data: Data, reading: dict[str, Any], port: Port = None, as_json: Json = False
 ) -> None:
     """Print a model's accuracy on labelled data, overall and for each class."""
+    from cellfab import read_model
     from cellfab.host.data import Options
-    from cellfab.host.evaluate.applying import load_classifier, read_for
-    from cellfab.host.evaluate.scoring import score
+    from cellfab.host.evaluate.datasets import read_for
+    from cellfab.host.evaluate.metrics import score
 
-    classifier = load_classifier(model)
-    samples = read_for(classifier, data, Options(**reading))
+    loaded = read_model(model)
+    samples = read_for(loaded, data, Options(**reading))
     for note in samples.notes:
         tell(note)
-    result = score(classifier, samples, port)
+    result = score(loaded, samples, port)
     if as_json:
         show_json(asdict(result))
         return

@@ -29,23 +29,25 @@ def export(
     board: Annotated[str, typer.Option(help="With --loadable: whose capacity.")] = "icebreaker",
 ) -> None:
     """Write a model as a Verilog circuit that gives one result a clock, with a test bench."""
-    from cellfab import load
-    from cellfab.host.export.frozen import export_verilog
-    from cellfab.host.export.loadable import export_loadable
+    from cellfab import read_model
 
     levels = {"none": "0", "full": "1"}.get(pipeline, pipeline)
     if not levels.isdecimal():
         raise ValueError(f"--pipeline must be none, full or a number of levels, got {pipeline!r}")
-    estimator = load(model)
+    loaded = read_model(model)
     output = output or model.with_suffix(".v")
     if output.exists() and output.samefile(model):
         raise ValueError(f"{output} is the model itself: choose another file with -o")
     if loadable:
+        from cellfab.host.export.loadable import export_loadable
+
         if scores or (levels, name) != (_PIPELINE, _NAME):
             raise ValueError("--pipeline, --scores and --name are for a frozen circuit: drop them")
-        typer.echo("\n".join(map(str, export_loadable(estimator, output, board=board))))
+        typer.echo("\n".join(map(str, export_loadable(loaded, output, board=board))))
         return
-    done = export_verilog(estimator, output, name=name, pipeline=int(levels), scores=scores)
+    from cellfab.host.export.frozen import export_verilog
+
+    done = export_verilog(loaded, output, name=name, pipeline=int(levels), scores=scores)
     typer.echo(
         f"{done.module}: about {done.circuit.luts:,} LUT4, latency {done.circuit.latency} clocks\n"
         f"{done.testbench}: its test bench, which reads {done.vectors.name}"

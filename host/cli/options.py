@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import math
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -85,9 +84,6 @@ def sample_options(
     ignore: Annotated[list[str] | None, _column("Leave a column out.")] = None,
     text: Annotated[list[str] | None, _column("Read a column as categories.")] = None,
     size: Annotated[str | None, Option(metavar="HxW", help="Height and width of images.")] = None,
-    binarize: Annotated[
-        float | None, Option(metavar="LEVEL", help="Read values as 1 above this level, else 0.")
-    ] = None,
     exact_labels: Annotated[
         bool, Option("--exact-labels", help="Take labels that look like slips as classes.")
     ] = False,
@@ -96,15 +92,12 @@ def sample_options(
     sides = re.fullmatch(r"([1-9]\d*)(?:x([1-9]\d*))?", size or "")
     if size and not sides:
         raise ValueError(f"--size must be like 28x28, got {size!r}")
-    if binarize is not None and not math.isfinite(binarize):
-        raise ValueError(f"--binarize must be a number such as 127, got {binarize}")
     return {
         "kind": kind,
         "keep": keep or (),
         "ignore": ignore or (),
         "text": text or (),
         "size": sides and (int(sides[1]), int(sides[2] or sides[1])),
-        "binarize": binarize,
         "exact_labels": exact_labels,
     }
 

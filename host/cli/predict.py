@@ -23,20 +23,22 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """Print a CSV of each sample's predicted label and its probability."""
+    from cellfab import read_model
     from cellfab.host.cli.console import show_json
     from cellfab.host.data import Options
-    from cellfab.host.evaluate.applying import classify, load_classifier, read_for
+    from cellfab.host.evaluate.board import tally_of
+    from cellfab.host.evaluate.datasets import read_for
 
-    classifier = load_classifier(model)
-    samples = read_for(classifier, data, Options(**reading), labelled=False)
+    loaded = read_model(model)
+    samples = read_for(loaded, data, Options(**reading), labelled=False)
     for note in samples.notes:
         tell(note)
-    best, probability = classify(classifier, samples, port)
+    probabilities = loaded.probabilities(tally_of(loaded, samples, port))
     spell = (lambda text: text) if as_json else as_cell
-    labels = [spell(label) for label in classifier.classes_.tolist()]
+    labels = [spell(label) for label in loaded.classes.labels.tolist()]
     columns = {
-        "label": [labels[index] for index in best.tolist()],
-        "probability": probability.round(4).tolist(),
+        "label": [labels[index] for index in probabilities.argmax(axis=1).tolist()],
+        "probability": probabilities.max(axis=1).round(4).tolist(),
     }
     if source or len(samples.files) > 1:
         files = [spell(file) for file in samples.files]

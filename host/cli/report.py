@@ -22,17 +22,18 @@ def report(
     ] = True,
 ) -> None:
     """Write one self-contained web page about a model and how it does on labelled data."""
+    from cellfab import read_model
     from cellfab.files import write_atomically
     from cellfab.host.data import Options
-    from cellfab.host.evaluate.applying import load_classifier, read_for
+    from cellfab.host.evaluate.datasets import read_for
     from cellfab.host.report import render_report
 
     output = output or model.with_suffix(".html")
-    classifier = load_classifier(model)
-    samples = read_for(classifier, data, Options(**reading))
+    loaded = read_model(model)
+    samples = read_for(loaded, data, Options(**reading))
     check_output(output, [str(model), *samples.files, reading["labels"]])
     for note in samples.notes:
         tell(note)
-    page = render_report(classifier, samples, title=model.name, retrain=retrain)
+    page = render_report(loaded, samples, title=model.name, retrain=retrain)
     write_atomically(output, page.encode(errors="backslashreplace"))
     show("report", str(output))

@@ -37,6 +37,9 @@ def setting_options(
     shifts: Annotated[
         int | None, Option(help="Also train on images moved by so many pixels.")
     ] = None,
+    binarize: Annotated[
+        float | None, Option(metavar="LEVEL", help="Read values as 1 above this level, else 0.")
+    ] = None,
     assignments: Annotated[
         list[str] | None,
         Option("--set", metavar="NAME=VALUE", help="Any parameter of the estimator."),

@@ -24,6 +24,7 @@ from cellfab.host.cli.settings import setting_options
 
 if TYPE_CHECKING:
     from cellfab.host.evaluate.sweep import SweepResult
+    from cellfab.host.learn.estimator import ModelClassifier
 
 _ROWS_SHOWN = 10
 _TABLE, _PLOT, _CHECKPOINT = "sweep.csv", "sweep.png", "sweep.checkpoint"
@@ -72,23 +73,18 @@ def sweep(
 
     import cellfab
     from cellfab.host.cli.reading import read_sets
-    from cellfab.host.data.labels import distinct_labels
-    from cellfab.host.evaluate.applying import inputs_for
-    from cellfab.host.evaluate.scoring import score
-    from cellfab.host.evaluate.sweep.folds import make_folds, window_folds
-    from cellfab.host.evaluate.training import fit
+    from cellfab.host.evaluate.metrics import score
+    from cellfab.host.evaluate.splits import Splitter
+    from cellfab.host.evaluate.sweep.search import ENOUGH_HELD_OUT
+    from cellfab.host.evaluate.training import fit, training_arrays
 
     grid = _grid(rules, vary or [], settings)
     if (kind := samples["kind"]) == "flat":
         settings["kind"] = "flat"
     training, testing, about, inputs = read_sets(data, test, test_labels, samples, reading)
     classifier = _classifier(model, kind, training.schema.kind, settings, grid, seed)
-    assert training.y is not None
-    X, (_, y) = inputs_for(classifier, training), distinct_labels(training.y)
-    if training.starts is None:
-        cv = make_folds(folds, X, y, seed)
-    else:
-        cv = window_folds(folds, y, training.starts, training.schema.shape[1])
+    X, y = training_arrays(classifier, training)
+    cv = Splitter.of(training, seed).folds(folds, enough=ENOUGH_HELD_OUT)
     # Named after what it measures, so that the same sweep resumes and another replaces nothing.
     output = output or Path(f"sweep-{joblib.hash((X, y, cv, seed, classifier, grid))[:8]}")
     with _folder(output, inputs):
@@ -152,10 +148,10 @@ def _classifier(
     settings: dict[str, Any],
     grid: dict[str, list[Any]],
     seed: int,
-) -> Any:
+) -> "ModelClassifier":
     """What `train` would use, but that rules go to the paper's flat reservoir, or else to `ga`."""
     import cellfab
-    from cellfab.host.evaluate.training import new_classifier
+    from cellfab.host.estimators import new_classifier
 
     first = {name: values[0] for name, values in grid.items()}
     settings = {"random_state": seed, **settings, **first}
@@ -166,7 +162,11 @@ def _classifier(
         if kind == "image" and stated_kind is None and not for_images:
             kind = "flat"
     classifier = new_classifier(model, kind, settings)
-    if "rule" in grid and hasattr(classifier, "solver") and "solver" not in settings:
+    if (
+        "rule" in grid
+        and isinstance(classifier, cellfab.CorpseClassifier)
+        and "solver" not in settings
+    ):
         classifier.set_params(solver="ga")
     defaults = type(classifier)().get_params()
     return classifier.set_params(**{name: defaults[name] for name in grid})
@@ -175,7 +175,7 @@ def _classifier(
 @contextmanager
 def _folder(folder: Path, inputs: list[str | None]) -> Iterator[None]:
     """Make the folder of results, and take it away again if the sweep ends with no fit done."""
-    from cellfab.host.evaluate.sweep.journal import Journal
+    from cellfab.host.evaluate.sweep.checkpoint import Checkpoint
 
     is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
@@ -184,7 +184,7 @@ def _folder(folder: Path, inputs: list[str | None]) -> Iterator[None]:
     try:
         yield
     finally:
-        if is_new and not Journal(folder / _CHECKPOINT).trials:
+        if is_new and not Checkpoint(folder / _CHECKPOINT).trials:
             (folder / _CHECKPOINT).unlink()
             folder.rmdir()
 
@@ -199,7 +199,9 @@ def _write(found: "SweepResult", folder: Path) -> None:
     found.plot(folder / _PLOT)
 
 
-def _show(found: "SweepResult", tested: float | None, classifier: Any, folder: Path) -> None:
+def _show(
+    found: "SweepResult", tested: float | None, classifier: "ModelClassifier", folder: Path
+) -> None:
     resumed = f"; {found.n_resumed:,} fits came from the checkpoint" if found.n_resumed else ""
     show(
         "tried",
@@ -214,9 +216,7 @@ def _show(found: "SweepResult", tested: float | None, classifier: Any, folder: P
     show_table(rows)
     if found.no_ca is not None:
         show("no CA", f"{found.no_ca:.2%} with the best settings and steps=0")
-    chosen = {
-        name: getattr(classifier, name) for name in ("kind", "solver") if hasattr(classifier, name)
-    }
+    chosen = {k: v for k, v in classifier.get_params().items() if k in ("kind", "solver")}
     words = [w for n, v in (chosen | found.best_params).items() for w in ("--set", f"{n}={v}")]
     show("best", f"{found.best_score:.2%}; for `cellfab train`: {shlex.join(words)}")
     if tested is not None:

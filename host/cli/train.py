@@ -1,6 +1,6 @@
 """`cellfab train`."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import count
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -59,9 +59,9 @@ def train(
     from cellfab import save
     from cellfab.boards import capacity_of
     from cellfab.host.cli.reading import read_sets
-    from cellfab.host.evaluate.ablation import ablation
-    from cellfab.host.evaluate.on_board import cost_on_board, describe, push_and_compare
-    from cellfab.host.evaluate.training import fit_and_measure, new_classifier
+    from cellfab.host.estimators import new_classifier
+    from cellfab.host.evaluate.board import cost_on_board, push_and_compare
+    from cellfab.host.evaluate.training import ablation, fit_and_measure
 
     if board := settings.get("board"):
         capacity_of(board)
@@ -75,17 +75,17 @@ def train(
     if not as_json:
         summary.show_data(about)
 
-    ablated = ablation(untrained, training, seed=seed) if ablate else None
-    classifier, measured = fit_and_measure(
+    ablated = ablation(untrained, training, seed=seed).as_dict() if ablate else None
+    trained, measured = fit_and_measure(
         untrained, training, testing, share=holdout, seed=seed, tell=tell
     )
-    if ablated:
-        classifier.ablation_ = ablated
-    save(classifier, output)
-    cost = cost_on_board(classifier)
+    assert trained.training is not None
+    trained = replace(trained, training=replace(trained.training, ablation=ablated))
+    save(trained, output)
+    cost = cost_on_board(trained)
     result = {
         "data": about,
-        "model": describe(classifier.model_),
+        "model": str(trained.circuit),
         "accuracy": measured and measured.accuracy,
         "measurement": measured and asdict(measured),
         "ablation": ablated,
@@ -95,7 +95,7 @@ def train(
     if not as_json:
         summary.show_result(result)
     if port is not None:
-        result["compared"] = push_and_compare(classifier, testing or training, port, compare)
+        result["compared"] = push_and_compare(trained, testing or training, port, compare)
         if not as_json:
             where = "the virtual board" if port == "sim" else f"the board on {port}"
             show("checked", f"scores equal on the host and {where}: {result['compared']} samples")

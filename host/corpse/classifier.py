@@ -1,23 +1,23 @@
-"""The scikit-learn estimator."""
+"""The CORPSE estimator."""
 
-from collections.abc import Callable
-from typing import Any
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted, validate_data
+from numpy.typing import ArrayLike
 
 from cellfab.boards import capacity_of
+from cellfab.host import inference
 from cellfab.host.corpse import solvers
-from cellfab.host.corpse.settings import check_settings
-from cellfab.host.inference import network as inference
-from cellfab.host.inference.input_bits import Encoder, Inputs, PackedEncoder
+from cellfab.host.corpse.settings import SETTINGS, check_combinations
 from cellfab.host.kernels.threads import using_cores
-from cellfab.host.learn import checks
-from cellfab.host.learn.estimator import IntegerClassifier
-from cellfab.model import Comparator, Network, Scaling, Tally
+from cellfab.host.learn.estimator import ModelClassifier
+from cellfab.host.learn.settings import check_settings
+from cellfab.host.learn.training_data import RawInput, class_indices
+from cellfab.model import BoardSpec
 
 
-class CorpseClassifier(IntegerClassifier):
+class CorpseClassifier(ModelClassifier):
     """A network of three-input cells whose outputs are compared with a pattern for each class.
 
     A setting left at None follows from the solver and the data's shape. One that the solver
@@ -56,6 +56,8 @@ class CorpseClassifier(IntegerClassifier):
         For `ga`: the paper's count of correct answers, or a smooth measure of the lead.
     population, generations, mutation_rate : optional
         For `ga`.
+    binarize : float, optional
+        Read each value as 1 if it is above this level and as 0 otherwise, in every later call too.
     board : str or None
         Default sizes shrink to fit this board.
     n_jobs : int, optional
@@ -74,6 +76,8 @@ class CorpseClassifier(IntegerClassifier):
     input_shape_ : tuple
         The shape of one sample at `fit`.
     """
+
+    tag = "corpse-classifier"
 
     def __init__(
         self,
@@ -100,7 +104,8 @@ class CorpseClassifier(IntegerClassifier):
         population: int | None = None,
         generations: int | None = None,
         mutation_rate: float | None = None,
-        board: str | None = "icebreaker",
+        binarize: float | None = None,
+        board: str | BoardSpec | None = "icebreaker",
         n_jobs: int | None = None,
         verbose: bool = False,
         random_state: Any = None,
@@ -127,98 +132,38 @@ class CorpseClassifier(IntegerClassifier):
         self.population = population
         self.generations = generations
         self.mutation_rate = mutation_rate
+        self.binarize = binarize
         self.board = board
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> "CorpseClassifier":
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Train on a table, in which NaN is a missing value, or on images (n, height, width)."""
-        settings = self.get_params(deep=False)
-        check_settings(settings)
-        given = {name: value for name, value in settings.items() if value is not None}
+        check_settings(self, SETTINGS, variant="solver")
+        given = {name: value for name, value in self.get_params().items() if value is not None}
+        check_combinations(given)
         capacity = None if self.board is None else capacity_of(self.board)
-        checks.refuse_missing_labels(y)
-        X, image_shape = _flatten(X)
-        X, y = validate_data(self, X, y, ensure_all_finite=False)
-        checks.refuse_infinity(X, getattr(self, "feature_names_in_", None))
-        self.input_shape_ = self._sample_shape(image_shape)
-        y = self._learn_classes(y)
-
-        rng = checks.generator_of(self.random_state)
-        request = solvers.Request(given, capacity, rng, self.verbose)
-        with using_cores(self.n_jobs):
-            self.model_, self.logit_scale_, self.history_ = solvers.solve(
-                X, y, self.input_shape_, request
-            )
-        return self
-
-    def predict(self, X: Any) -> np.ndarray:
-        """The most similar class. A tie goes to the first in `classes_`."""
-        best = self._on_columns(inference.winners, X)
-        return self.classes_[best]
-
-    def predict_packed(self, octets: Any) -> np.ndarray:
-        """`predict` for a model of 0/1 columns, from `np.packbits(X, axis=1)`."""
-        check_is_fitted(self, "model_")
-        scaling, network, _ = self._parts()
-        if not scaling.is_bit.all():
-            raise ValueError("predict_packed needs a model fitted on 0/1 columns: use predict")
-        octets, width = np.asarray(octets), -(-self.n_features_in_ // 8)
-        if octets.dtype != np.uint8 or octets.shape[1:] != (width,):
-            raise ValueError(
-                f"expected np.packbits(X, axis=1), {width} uint8 to a row, "
-                f"got {octets.dtype} of shape {octets.shape}"
-            )
-        best = self._run(inference.winners, octets, PackedEncoder(Inputs.of(network)))
-        return self.classes_[best]
-
-    def _tally(self, X: Any) -> Tally:
-        return self._on_columns(inference.tally, X)
-
-    def _on_columns(self, infer: Callable[..., Any], X: Any) -> Any:
-        check_is_fitted(self, "model_")
-        scaling, network, _ = self._parts()
-        return self._run(infer, self._validate(X), Encoder(scaling, Inputs.of(network)))
-
-    def _run(
-        self, infer: Callable[..., Any], rows: np.ndarray, encoder: Encoder | PackedEncoder
-    ) -> Any:
-        _, network, comparator = self._parts()
-        with using_cores(self.n_jobs):
-            return infer(network, comparator, rows, encoder)
-
-    def _parts(self) -> tuple[Scaling, Network, Comparator]:
-        front, circuit, readout = self.model_.front, self.model_.circuit, self.model_.readout
-        assert isinstance(front, Scaling) and isinstance(circuit, Network)
-        assert isinstance(readout, Comparator)
-        return front, circuit, readout
-
-    def _validate(self, X: Any) -> np.ndarray:
-        X, image_shape = _flatten(X)
-        if image_shape and len(self.input_shape_) == 2 and image_shape != tuple(self.input_shape_):
-            raise ValueError(
-                f"X holds images of shape {image_shape}: resize them to {tuple(self.input_shape_)}"
-            )
-        X = validate_data(self, X, reset=False, ensure_all_finite=False)
-        checks.refuse_infinity(X, getattr(self, "feature_names_in_", None))
-        return X
-
-    def _sample_shape(self, found: tuple[int, ...]) -> tuple[int, ...]:
-        shape = found or (self.n_features_in_,)
+        raw = RawInput.of(X, binarize=self.binarize)
         if self.image_shape is not None:
-            shape = checks.checked_image_shape(self.image_shape, shape)
-        if self.shifts and len(shape) != 2:
+            raw = raw.as_images(self.image_shape)
+        if self.shifts and len(raw.shape) != 2:
             raise ValueError(
                 "shifts needs images: pass X as (n, height, width), or set image_shape"
             )
-        return shape
+        labels, indices = class_indices(y, len(raw.X))
 
+        request = solvers.Request(given, capacity, self._generator(), self.verbose)
+        with using_cores(self.n_jobs):
+            model, history = solvers.solve(np.asarray(raw.X), indices, raw.shape, request)
+        self.model_ = replace(
+            model,
+            front=raw.front_end(model.front.conversion),
+            head=replace(model.classes, labels=labels),
+            training=self._training_record(history),
+        )
+        return self
 
-def _flatten(X: Any) -> tuple[Any, tuple[int, ...]]:
-    """Images as rows, and their shape; anything else as it is, and ()."""
-    if isinstance(X, list | tuple):
-        X = np.asarray(X)
-    if isinstance(X, np.ndarray) and X.ndim == 3:
-        return X.reshape(len(X), X.shape[1] * X.shape[2]), X.shape[1:]
-    return X, ()
+    def predict_packed(self, octets: ArrayLike) -> np.ndarray:
+        """`predict` for a model of 0/1 columns, from `np.packbits(X, axis=1)`."""
+        return inference.predict_packed(self._fitted_model(), octets, n_jobs=self.n_jobs)

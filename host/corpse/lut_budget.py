@@ -72,7 +72,7 @@ def fit_within(
     def train(recipe: Recipe, votes: int) -> Fit:
         plan = _plan(recipe, votes, costs, len(data.y))
         trained, history = rewire(rows, len(costs), data.y, plan, rng)
-        model = Model(scaling, *lower(trained, data.inputs, pools))
+        model = Model.of(scaling, *lower(trained, data.inputs, pools))
         return Fit(model, with_headroom(Circuit(model)), plan, history)
 
     # Where no input costs anything, recipes that differ only in their price are one.

@@ -7,15 +7,16 @@ import numpy as np
 from scipy.special import log_softmax
 
 from cellfab.capacity import Capacity
+from cellfab.host import inference
 from cellfab.host.corpse import defaults
+from cellfab.host.corpse.cheap_thresholds import rounded
 from cellfab.host.corpse.coding import choose_inputs
 from cellfab.host.corpse.ga import evolve_wiring
+from cellfab.host.corpse.lut_budget import RECIPES, fit_within
 from cellfab.host.corpse.pools import Pools
 from cellfab.host.corpse.prune import prune
 from cellfab.host.corpse.rewire import Plan, rewire
 from cellfab.host.corpse.training_set import TrainingSet
-from cellfab.host.inference import network as inference
-from cellfab.host.inference.input_bits import Encoder, Inputs
 from cellfab.host.learn.progress import progress
 from cellfab.model import Comparator, Model, Scaling
 
@@ -34,7 +35,7 @@ class Request(NamedTuple):
 
 class Solution(NamedTuple):
     model: Model
-    logit_scale: float
+    """Its labels are class indices, and its front end has no names."""
     history: dict[str, list[float]]
 
 
@@ -53,9 +54,6 @@ def solve(X: np.ndarray, y: np.ndarray, image_shape: tuple[int, ...], request: R
     )
     sample = request.rng.permutation(len(X))[:_SAMPLE_ROWS]
     if "max_luts" in given:
-        # Imported here and below because the frozen package brings Amaranth with it.
-        from cellfab.host.corpse.cheap_thresholds import rounded
-
         inputs = rounded(inputs, scaling(X[sample]))
     data = TrainingSet.encode(
         X,
@@ -68,7 +66,7 @@ def solve(X: np.ndarray, y: np.ndarray, image_shape: tuple[int, ...], request: R
     shape = defaults.Shape(len(data.y), n_columns, len(inputs.columns), int(y.max()) + 1)
     if given["solver"] == "ga":
         model, history = _evolve(data, scaling, shape, request)
-        return Solution(model, _fitted_scale(model, X[sample], y[sample]), history)
+        return Solution(_with_scale(model, _fitted_scale(model, X[sample], y[sample])), history)
     if "max_luts" in given:
         return _within_luts(data, scaling, shape, request)
     return _rewire(data, scaling, shape, request)
@@ -85,7 +83,7 @@ def _rewire(
     with progress("Rewiring", plan.sweeps, verbose=verbose) as advance:
         votes, history = rewire(rows, n_sources, data.y, plan, rng, advance=advance)
     network, comparator = votes.network(data.inputs, pools)
-    return _voted(Model(scaling, prune(network), comparator), plan, history, given)
+    return _voted(Model.of(scaling, prune(network), comparator), plan, history, given)
 
 
 def _voted(
@@ -97,14 +95,12 @@ def _voted(
         model = replace(model, readout=Comparator(model.readout.patterns, "jaccard"))
         # Against half of all votes firing, one more hit adds about this little to the ratio.
         scale *= plan.votes * (model.n_classes + 1)
-    return Solution(model, scale, history)
+    return Solution(_with_scale(model, scale), history)
 
 
 def _within_luts(
     data: TrainingSet, scaling: Scaling, shape: defaults.Shape, request: Request
 ) -> Solution:
-    from cellfab.host.corpse.lut_budget import RECIPES, fit_within
-
     given, _, rng, verbose = request
     max_luts = given["max_luts"]
     pools = Pools.learn(data, defaults.pool_limit(given, shape, max_luts), rng)
@@ -120,14 +116,16 @@ def _evolve(
     plan = defaults.evolution(given, shape, capacity, rng)
     with progress("Evolving", plan.generations, verbose=verbose) as advance:
         network, history = evolve_wiring(data.rows, data.inputs, data.y, plan, rng, advance=advance)
-    return Model(scaling, prune(network), plan.comparator), history
+    return Model.of(scaling, prune(network), plan.comparator), history
 
 
-def _fitted_scale(model: Any, X: np.ndarray, y: np.ndarray) -> float:
+def _with_scale(model: Model, logit_scale: float) -> Model:
+    return replace(model, head=replace(model.classes, logit_scale=logit_scale))
+
+
+def _fitted_scale(model: Model, X: np.ndarray, y: np.ndarray) -> float:
     """The logit scale of least cross-entropy, with labels smoothed so that one exists."""
-    encoder = Encoder(model.front, Inputs.of(model.circuit))
-    tally = inference.tally(model.circuit, model.readout, X, encoder)
-    similarity = model.readout.similarity(tally)
+    similarity = model.readout.similarity(inference.tally(model, X, n_jobs=1))
     targets = np.eye(model.n_classes)[y] + 1 / len(y)
     scales = np.geomspace(0.1, 100, 25) / (similarity.std(axis=1).mean() or 1)
     return float(max(scales, key=lambda s: (targets * log_softmax(s * similarity, axis=1)).sum()))

@@ -22,7 +22,6 @@ class Options:
     window: int | None = None
     stride: int | None = None
     size: tuple[int, int] | None = None
-    binarize: float | None = None
     header: int | None = None
     sheet: str | None = None
     separator: str | None = None
@@ -53,7 +52,6 @@ class Schema:
     """How recordings became samples: by "gaps", by "file" or by "window"."""
     stride: int | None = None
     any_length: bool = False
-    binarize: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The schema as plain data, for a model file."""

@@ -59,7 +59,7 @@ def read(
         )
     if options.labels:
         data = replace(data, y=_read_labels(Path(options.labels), options, part, len(data)))
-    data = _fitted_to(data, schema or replace(data.schema, binarize=options.binarize), source)
+    data = _fitted_to(data, schema or data.schema, source)
     if not labelled:
         return replace(data, y=None)
     if data.y is None:
@@ -216,8 +216,4 @@ def _fitted_to(data: Dataset, schema: Schema, source: str) -> Dataset:
     elif shape != schema.shape:
         got, wanted = ("x".join(map(str, sizes)) for sizes in (shape, schema.shape))
         raise ValueError(f"{source}: samples of {got} values, but the model reads {wanted}")
-    if schema.binarize is not None:
-        if X.dtype == object:
-            raise ValueError(f"{source}: --binarize needs samples of one size")
-        X = (schema.binarize < X).view(np.uint8)
     return replace(data, X=X, schema=schema)

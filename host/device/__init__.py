@@ -1,4 +1,4 @@
-"""The host's side of `cellfab.protocol`. From the wire up: transport, channel, driver, device."""
+"""The host's side of the link. From the wire up: transport, connection, driver, device."""
 
 from cellfab.host.device.device import Device
 from cellfab.host.device.transport import LinkError

@@ -1,23 +1,24 @@
-"""A board, as users see it."""
+"""`Device`, the class through which users run a model on a board."""
 
-from copy import copy
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cellfab.host.device.driver import TIMEOUT_S, Driver
-from cellfab.host.device.stream import Stream, predictions
+from cellfab.host.device.stream import Stream
 from cellfab.host.device.transport import LinkError, SerialTransport, Transport, ftdi_ports
-from cellfab.model import Model, Tally
+from cellfab.model import Fitted, Model, Tally, model_of
 from cellfab.protocol import BoardInfo
 
 _PROBE_TIMEOUT_S = 1.0
 
 
 class Device:
-    """Runs a fitted estimator on a board, with exactly the answers that it gives on the host.
+    """Runs a model on a board, with exactly the answers that it gives on the host.
 
-    A fault of the link is retried, or raises LinkError; it never gives a wrong answer.
+    A fault of the link is retried, or raises LinkError; it never gives a wrong answer. Methods
+    that take a model also take the fitted estimator that holds it.
     """
 
     def __init__(self, transport: Transport, *, timeout_s: float = TIMEOUT_S) -> None:
@@ -27,7 +28,6 @@ class Device:
         except BaseException:
             transport.close()
             raise
-        self._estimator: Any = None
 
     @classmethod
     def open(cls, port: str, *, timeout_s: float = TIMEOUT_S) -> Self:
@@ -38,37 +38,45 @@ class Device:
             return cls(VirtualLink(), timeout_s=timeout_s)
         return cls(SerialTransport(_find_port() if port == "auto" else port), timeout_s=timeout_s)
 
+    @property
+    def model(self) -> Model:
+        """The model that was last pushed or attached."""
+        return self._driver.wire.model
+
     def info(self) -> BoardInfo:
         """Ask the board for its capacity and the model that it holds."""
         return self._driver.info()
 
-    def push(self, estimator: Any) -> None:
+    def push(self, estimator: Model | Fitted) -> None:
         """Load a model. One that does not fit raises ValueError and leaves the board as it was."""
-        self._driver.load(_model_of(estimator))
-        self._adopt(estimator)
+        self._driver.load(model_of(estimator))
 
-    def attach(self, estimator: Any) -> None:
+    def attach(self, estimator: Model | Fitted) -> None:
         """Use a model that is already loaded. Raises LinkError if the board holds another."""
-        self._driver.attach(_model_of(estimator))
-        self._adopt(estimator)
+        self._driver.attach(model_of(estimator))
 
-    def ensure(self, estimator: Any) -> bool:
+    def ensure(self, estimator: Model | Fitted) -> bool:
         """Push a model unless the board holds it; return whether it had to be pushed."""
-        is_held = self._driver.holds(_model_of(estimator))
+        is_held = self._driver.holds(model_of(estimator))
         (self.attach if is_held else self.push)(estimator)
         return not is_held
 
-    def predict(self, X: Any) -> np.ndarray:
-        tally, winners = self._score(X)
-        return predictions(self._estimator, tally, winners)
+    def tally(self, X: ArrayLike) -> Tally:
+        """The board's integers for raw input. The board's own choice of class is checked too."""
+        samples = self.model.front(X)
+        rows, run_length = samples.reshape(-1, samples.shape[-1]), samples[0, ..., 0].size
+        (scores, fired), _ = self._driver.score(rows, run_length=run_length)
+        return Tally(scores.reshape(*samples.shape[:-1], -1), fired.reshape(samples.shape[:-1]))
 
-    def decision_function(self, X: Any) -> np.ndarray:
-        tally, _ = self._score(X)
-        return self._estimator.model_.decision(tally)
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        return self.model.answers(self.tally(X))
+
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        return self.model.decision(self.tally(X))
 
     def stream(self, *, stride: int = 1) -> Stream:
-        """Start to feed raw samples, whose window or state the board keeps."""
-        return Stream(self._driver, self._current(), stride=stride)
+        """Start to feed raw time steps. The board keeps the window, or a ring's state."""
+        return Stream(self._driver, stride=stride)
 
     def close(self) -> None:
         self.transport.close()
@@ -78,31 +86,6 @@ class Device:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-    def _adopt(self, estimator: Any) -> None:
-        # A copy, so that fitting the estimator again cannot mix its new scaling with old weights.
-        self._estimator = copy(estimator)
-
-    def _current(self) -> Any:
-        if self._estimator is None:
-            raise ValueError("no model yet: call push or attach first")
-        return self._estimator
-
-    def _score(self, X: Any) -> tuple[Tally, np.ndarray]:
-        samples = self._current().samples(X)
-        if samples.ndim == 2:
-            return self._driver.score(samples)
-        n_sequences, n_steps, n_bits = samples.shape
-        tally, winners = self._driver.score(samples.reshape(-1, n_bits), run_length=n_steps)
-        if np.ndim(X) == 3:
-            tally = tally._replace(scores=tally.scores.reshape(n_sequences, n_steps, -1))
-        return tally, winners
-
-
-def _model_of(estimator: Any) -> Model:
-    if not isinstance(model := getattr(estimator, "model_", None), Model):
-        raise ValueError(f"expected a fitted cellfab estimator, got {estimator!r}: call fit first")
-    return model
 
 
 def _find_port() -> str:

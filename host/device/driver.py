@@ -1,10 +1,10 @@
-"""Integer models and samples on a board, with recovery from faults of the link."""
+"""Loads models into a board and scores int16 samples, retrying after faults of the link."""
 
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from cellfab.host.device.channel import Channel
+from cellfab.host.device.connection import Connection
 from cellfab.host.device.transport import LinkError, Transport
 from cellfab.model import Model, Tally
 from cellfab.protocol import BoardInfo, Opcode
@@ -13,12 +13,14 @@ from cellfab.wire import WireFormat
 
 TIMEOUT_S = 3.0
 _ATTEMPTS = 8
-"""Tries in a row that may get no further before the driver gives up."""
+"""The driver gives up after so many tries in a row without progress."""
 
 
 class Driver:
+    """The layer under `Device`. It takes int16 samples, and returns a board's integers."""
+
     def __init__(self, transport: Transport, *, timeout_s: float = TIMEOUT_S) -> None:
-        self.channel = Channel(transport, timeout_s=timeout_s)
+        self.connection = Connection(transport, timeout_s=timeout_s)
         self._wire: WireFormat | None = None
 
     @property
@@ -28,10 +30,10 @@ class Driver:
         return self._wire
 
     def info(self) -> BoardInfo:
-        return self.channel.handshake()
+        return self.connection.handshake()
 
     def holds(self, model: Model) -> bool:
-        return self.info().model_id == WireFormat(model).model_id
+        return WireFormat(model).is_named_by(self.info().model_id)
 
     def attach(self, model: Model) -> None:
         """Use the model that the board holds, which must be this one."""
@@ -40,18 +42,18 @@ class Driver:
         self._wire = wire
 
     def load(self, model: Model) -> None:
-        channel, wire = self.channel, WireFormat(model)
-        if channel.info.frozen:
+        connection, wire = self.connection, WireFormat(model)
+        if connection.info.frozen:
             self.attach(model)
             return
-        requests = load_requests(model, channel.info.capacity)
+        requests = load_requests(model, connection.info.capacity)
         self._wire = None
         for _ in self.attempts():
-            if not channel.is_chained:
-                channel.handshake()
-            channel.exchange(requests)
-            if channel.is_chained:
-                self._wire, channel.info = wire, channel.info._replace(model_id=wire.model_id)
+            if not connection.is_chained:
+                connection.handshake()
+            connection.exchange(requests)
+            if connection.is_chained:
+                self._wire, connection.info = wire, connection.info._replace(model_id=model.id)
                 return
 
     def score(self, samples: np.ndarray, *, run_length: int = 1) -> tuple[Tally, np.ndarray]:
@@ -64,36 +66,47 @@ class Driver:
         results: list[bytes] = []
         for _ in self.attempts(progress=results.__len__):
             self.rejoin()
-            replies = self.channel.exchange(
+            replies = self.connection.exchange(
                 (Opcode.STEP if row % run_length else Opcode.CLASSIFY, payloads[row].tobytes())
                 for row in range(len(results), len(payloads))
             )
             results += replies[: len(replies) - len(replies) % run_length]
             if len(results) == len(payloads):
                 break
-        return self.wire.unpack(b"".join(results))
+        return self.unpack(b"".join(results))
+
+    def unpack(self, results: bytes) -> tuple[Tally, np.ndarray]:
+        """The tally and the winners. Raises LinkError if a winner does not fit its scores."""
+        tally, winners = self.wire.unpack(results)
+        if (winners != self.wire.model.readout.similarity(tally).argmax(axis=1)).any():
+            raise LinkError(
+                f"{self.connection.transport.name} chose a class that does not have its best "
+                "score: flash the bitstream again"
+            )
+        return tally, winners
 
     def attempts(self, *, progress: Callable[[], int] = int) -> Iterator[None]:
-        """Goes on for as long as `progress` keeps rising, and then raises LinkError."""
+        """Yields once for each try. Raises LinkError when `progress` has stopped rising."""
         failures = 0
         while failures < _ATTEMPTS:
             before = progress()
             yield
             failures = 0 if progress() > before else failures + 1
-        raise LinkError(
-            f"{self.channel.transport.name} lost data {_ATTEMPTS} times in a row: check the cable"
-        )
+        port = self.connection.transport.name
+        raise LinkError(f"{port} lost data {_ATTEMPTS} times in a row: check the cable")
 
     def rejoin(self) -> None:
         """After a fault, start a new chain, and check that the model is still there."""
-        if not self.channel.is_chained or self.channel.info.model_id != self.wire.model_id:
+        if not (
+            self.connection.is_chained and self.wire.is_named_by(self.connection.info.model_id)
+        ):
             self._require_loaded(self.wire)
 
     def _require_loaded(self, wire: WireFormat) -> None:
         info = self.info()
-        if info.model_id != wire.model_id:
+        if not wire.is_named_by(info.model_id):
             held = "no model" if info.model_id is None else f"model {info.model_id:016x}"
-            cure = "build a bitstream for this one" if info.frozen else "push it"
+            hint = "build a bitstream for this one" if info.frozen else "push it"
             raise LinkError(
-                f"{self.channel.transport.name} holds {held}, not {wire.model_id:016x}: {cure}"
+                f"{self.connection.transport.name} holds {held}, not {wire.model.id:016x}: {hint}"
             )

@@ -1,4 +1,4 @@
-"""Raw samples in, one at a time, with the board keeping what came before."""
+"""Feeds a board one time step at a time. The board keeps the steps that came before."""
 
 from typing import Any, NamedTuple
 
@@ -7,21 +7,16 @@ from numpy.typing import ArrayLike
 
 from cellfab.host.device.driver import Driver
 from cellfab.host.device.transport import LinkError
-from cellfab.model import Model, Ring, Tally
+from cellfab.model import Model, Ring
 from cellfab.model.base import INT16, require_in
 from cellfab.protocol import Opcode
 
 
 class Answer(NamedTuple):
+    """One row of `predict`, and the same row of `decision_function`."""
+
     prediction: Any
     decision: Any
-    """As a row of `decision_function`."""
-
-
-def predictions(estimator: Any, tally: Tally, winners: np.ndarray) -> np.ndarray:
-    if isinstance(estimator.model_.circuit, Ring):
-        return (tally.scores > 0).astype(np.uint8)
-    return estimator.classes_[winners]
 
 
 def require_streamable(model: Model) -> None:
@@ -39,11 +34,11 @@ class Stream:
     other model answers each sample, and a ring keeps its state until `reset`.
     """
 
-    def __init__(self, driver: Driver, estimator: Any, *, stride: int) -> None:
-        model: Model = estimator.model_
+    def __init__(self, driver: Driver, *, stride: int) -> None:
+        model = driver.wire.model
         require_streamable(model)
-        self._driver, self._estimator, self._wire = driver, estimator, driver.wire
-        self._width = model.front.n_series or len(model.front.is_bit)
+        self._driver, self._wire = driver, driver.wire
+        self._width = model.front.n_axes or len(model.front.is_bit)
         self._length = len(model.front.is_bit) // self._width
         self._is_ring = isinstance(model.circuit, Ring)
         require_in("stride", stride, range(1, 2 if self._length == 1 else 2**31))
@@ -53,7 +48,7 @@ class Stream:
     def reset(self) -> None:
         """Forget every sample so far."""
         self._recent = np.empty((0, self._width), np.int16)
-        self._n_fed, self._turn = 0, -1
+        self._n_fed, self._n_requests = 0, -1
 
     def feed(self, samples: ArrayLike) -> list[Answer]:
         """Take one time step, or several as rows; return the answers that fall due."""
@@ -68,12 +63,11 @@ class Stream:
         is_due = (n_before + starts) % self._stride == 0
         results = self._send(steps, starts, is_due) if len(starts) else b""
         self._recent, self._n_fed = steps[-self._length :], n_before + len(steps)
-        tally, winners = self._wire.unpack(results)
-        labels = predictions(self._estimator, tally, winners)
-        return list(map(Answer, labels, self._estimator.model_.decision(tally)))
+        model, (tally, _) = self._wire.model, self._driver.unpack(results)
+        return list(map(Answer, model.answers(tally), model.decision(tally)))
 
     def _send(self, steps: np.ndarray, starts: np.ndarray, is_due: np.ndarray) -> bytes:
-        driver, channel = self._driver, self._driver.channel
+        driver, connection = self._driver, self._driver.connection
 
         def window(start: int) -> bytes:
             return self._wire.pack(steps[start : start + self._length].T.reshape(1, -1)).tobytes()
@@ -86,21 +80,21 @@ class Stream:
         results: list[bytes] = []
         for _ in driver.attempts(progress=results.__len__):
             # Any other request, or a fault, since this stream's last has cost the board its state.
-            goes_on = channel.is_chained and channel.n_requests == self._turn
-            if self._is_ring and not goes_on and (self._n_fed or results):
+            has_state = connection.is_chained and connection.n_requests == self._n_requests
+            if self._is_ring and not has_state and (self._n_fed or results):
                 raise LinkError(
                     "the ring's state was lost: call reset, and start the sequence anew"
                 )
             driver.rejoin()
-            results += channel.exchange(
+            results += connection.exchange(
                 (Opcode.CLASSIFY, window(starts[k]))
-                if k == len(results) and not goes_on
+                if k == len(results) and not has_state
                 else (Opcode.STEP if is_due[k] else Opcode.FEED, newest(starts[k]))
                 for k in range(len(results), len(starts))
             )
             if len(results) == len(starts):
                 break
-        self._turn = channel.n_requests
+        self._n_requests = connection.n_requests
         return b"".join(result for result, due in zip(results, is_due, strict=True) if due)
 
     def _checked(self, samples: ArrayLike) -> np.ndarray:

@@ -14,7 +14,7 @@ from cellfab.protocol import BAUD
 _FTDI_VENDOR = 0x0403
 _POLL_S = 0.02
 _WRITE_TIMEOUT_S = 2.0
-_CURES = {
+_HINTS = {
     errno.EACCES: "add yourself to the port's group (dialout or uucp) and log in again",
     errno.ENOENT: "plug the board in, or try the port 'auto' or 'sim'",
     errno.EBUSY: "close the program that is using it",
@@ -69,9 +69,9 @@ class SerialTransport:
         try:
             yield
         except (OSError, ValueError) as error:
-            cure = _CURES.get(getattr(error, "errno", 0), "check the cable and the port's name")
+            hint = _HINTS.get(getattr(error, "errno", 0), "check the cable and the port's name")
             reason = getattr(error, "strerror", None) or error
-            raise LinkError(f"{verb} {self.name} ({reason}): {cure}") from None
+            raise LinkError(f"{verb} {self.name} ({reason}): {hint}") from None
 
 
 def ftdi_ports() -> list[str]:

@@ -1,1 +1,1 @@
-"""What the commands and the report do with a dataset and a classifier, apart from printing."""
+"""Measures models on data: splits, metrics, baselines, ablation, sweeps and board checks."""

@@ -1,19 +1,22 @@
-"""From a dataset to a trained classifier and an honest figure for it."""
+"""Trains a classifier on a dataset, and measures it on samples that it did not see."""
 
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
+import numpy as np
 from sklearn.base import clone
 
-import cellfab
 from cellfab.host.data import Dataset
 from cellfab.host.data.labels import distinct_labels
-from cellfab.host.evaluate.applying import inputs_for
-from cellfab.host.evaluate.baseline import baselines
-from cellfab.host.evaluate.scoring import score
-from cellfab.host.evaluate.splits import hold_out
+from cellfab.host.evaluate.ablation import Ablation, ablate
+from cellfab.host.evaluate.baselines import baselines
+from cellfab.host.evaluate.datasets import batch_of
+from cellfab.host.evaluate.metrics import score
+from cellfab.host.evaluate.splits import Splitter
+from cellfab.host.learn.estimator import ModelClassifier
+from cellfab.model import Model
+from cellfab.model.arrays import Batch
 
 _NEGLIGIBLE_SHARE = 0.02
 """Leaving out no more of the data than this is not worth a second training."""
@@ -33,70 +36,59 @@ class Measurement:
     baselines: dict[str, float]
 
 
-def new_classifier(model: str | None, kind: str, settings: dict[str, Any]) -> Any:
-    """The `model` asked for, or else the one that suits the settings and the kind of data."""
-    if model is None:
-        preferred = ("corpse", "reservoir") if kind == "table" else ("reservoir", "corpse")
-        suited = (m for m in preferred if settings.keys() <= _default(m, kind).get_params().keys())
-        model = next(suited, preferred[0])
-    classifier = _default(model, kind)
-    names = classifier.get_params().keys()
-    if unknown := sorted(settings.keys() - names):
-        raise ValueError(
-            f"the {model} model has no setting {unknown[0]!r}; it has {', '.join(names)}"
-        )
-    return classifier.set_params(**settings)
+def training_arrays(classifier: ModelClassifier, data: Dataset) -> tuple[Batch, np.ndarray]:
+    """X as the classifier's `fit` takes it, and class indices."""
+    assert data.y is not None
+    any_length = classifier.get_params().get("kind") == "series"
+    return batch_of(data, any_length=any_length), distinct_labels(data.y)[1]
 
 
-def _default(model: str, kind: str) -> Any:
-    if model == "corpse":
-        return cellfab.CorpseClassifier()
-    return cellfab.ReservoirClassifier(kind="flat" if kind == "table" else kind)
-
-
-def fit(classifier: Any, data: Dataset, tell: Callable[[str], None]) -> Any:
-    """A trained copy of the classifier, which remembers how the data was read."""
-    fresh, start = clone(classifier), time.monotonic()
-    fresh.fit(inputs_for(fresh, data), data.y)
-    fresh.reading_ = asdict(data.schema)
-    tell(f"trained on {len(data):,} samples in {time.monotonic() - start:.1f} s")
-    return fresh
+def fit(
+    classifier: ModelClassifier, data: Dataset, tell: Callable[[str], None] | None = None
+) -> Model:
+    """Train a copy of the classifier. The model records the names and how the files were read."""
+    start, schema = time.monotonic(), data.schema
+    model = clone(classifier).fit(training_arrays(classifier, data)[0], data.y).model_
+    if tell:
+        tell(f"trained on {len(data):,} samples in {time.monotonic() - start:.1f} s")
+    names, units = (schema.feature_names, schema.units) if schema.named else ((), ())
+    front = replace(model.front, names=names, units=units if any(units) else ())
+    return replace(model, front=front, reading=schema.to_dict())
 
 
 def fit_and_measure(
-    classifier: Any,
+    classifier: ModelClassifier,
     data: Dataset,
     test: Dataset | None,
     *,
     share: float,
     seed: int,
     tell: Callable[[str], None],
-) -> tuple[Any, Measurement | None]:
+) -> tuple[Model, Measurement | None]:
     """Train on all the data. With no `test`, a first training holds out a `share`."""
     train, on = data, "test"
-    if test is None and len((split := hold_out(data, share, seed))[1]):
+    if test is None and len((split := Splitter.of(data, seed).hold_out(share))[1]):
         train, test, on = data.take(split[0]), data.take(split[1]), "held-out"
-    trained = fit(classifier, train, tell)
+    model = fit(classifier, train, tell)
     if test is None:
-        return trained, None
-    accuracy = score(trained, test).accuracy
+        return model, None
+    accuracy = score(model, test).accuracy
     refit = len(train) < (1 - _NEGLIGIBLE_SHARE) * len(data) - 0.5
     if refit:
-        trained = fit(classifier, data, tell)
-    return trained, Measurement(accuracy, len(test), on, len(train), refit, baselines(train, test))
+        model = fit(classifier, data, tell)
+    return model, Measurement(accuracy, len(test), on, len(train), refit, baselines(train, test))
 
 
-def learning_curve(classifier: Any, data: Dataset) -> dict[int, float]:
+def ablation(classifier: ModelClassifier, data: Dataset, *, seed: int) -> Ablation:
+    """`ablate` on a dataset's own folds."""
+    return ablate(classifier, *training_arrays(classifier, data), cv=Splitter.of(data, seed))
+
+
+def learning_curve(classifier: ModelClassifier, data: Dataset) -> dict[int, float]:
     """Held-out accuracy for each of a few numbers of training samples; empty if data is short."""
-    assert data.y is not None
-    labels, y = distinct_labels(data.y)
-    train, held = hold_out(data, 0.25, seed=0)
-    if len(held) == 0 or len(labels) < 2:
+    train, held = map(data.take, Splitter.of(data, 0).hold_out(0.25))
+    if len(held) == 0 or len(np.unique(training_arrays(classifier, train)[1])) < 2:
         return {}
-    pool, points = data.take(train), {}
-    for left_out in (0.875, 0.75, 0.5, 0):
-        rows = train[hold_out(pool, left_out, seed=0)[0]]
-        fresh = clone(classifier)
-        fresh.fit(inputs_for(fresh, data.take(rows)), y[rows])
-        points[len(rows)] = fresh.score(inputs_for(fresh, data.take(held)), y[held])
-    return dict(sorted(points.items()))
+    shares = (0.875, 0.75, 0.5, 0)
+    parts = (train.take(Splitter.of(train, 0).hold_out(share)[0]) for share in shares)
+    return {len(part): score(fit(classifier, part), held).accuracy for part in parts}

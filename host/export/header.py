@@ -1,24 +1,24 @@
 """The comment that opens an exported file: all that a designer needs to use the module."""
 
 import json
+import math
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from cellfab.hdl.frozen import Circuit
-from cellfab.model import Comparator, FrontEnd, Scaling
+from cellfab.model import CellEncoder, Comparator, FrontEnd, Images, Scaling, Series
 from cellfab.model.scaling import Kind
-from cellfab.wire import WireFormat
 
 _TYPES = {1: "bit", 8: "uint8", 16: "int16"}
 
 
-def header(circuit: Circuit, classes: Sequence[Any], column_names: Sequence[str] | None) -> str:
+def header(circuit: Circuit) -> str:
+    labels = circuit.model.classes.labels
     lines = [
-        f"cellfab model {WireFormat(circuit.model).model_id:016x}, frozen: about "
+        f"cellfab model {circuit.model.id:016x}, frozen: about "
         f"{circuit.luts:,} LUT4 on an iCE40, no RAM or DSP.",
         "",
         *_ports(circuit),
@@ -27,10 +27,10 @@ def header(circuit: Circuit, classes: Sequence[Any], column_names: Sequence[str]
         *_result(circuit),
         "",
         "Classes",
-        *(f"  {index}: {quoted(label)}" for index, label in enumerate(classes)),
+        *(f"  {index}: {quoted(label)}" for index, label in enumerate(labels)),
         "",
         "Sample (s_axis_tdata)",
-        *_sample(circuit, column_names),
+        *_sample(circuit),
     ]
     return "".join(f"// {line}".rstrip() + "\n" for line in lines)
 
@@ -68,29 +68,57 @@ def _result(circuit: Circuit) -> Iterator[str]:
         yield f"  {_range(fired.offset, fired.width)} how many output cells are 1"
 
 
-def _sample(circuit: Circuit, names: Sequence[str] | None) -> Iterator[str]:
+def _sample(circuit: Circuit) -> Iterator[str]:
     front, sample = circuit.model.front, circuit.sample
     yield "  In Python, the words are Circuit(clf.model_).sample.pack(clf.samples(X))."
     yield "  Round halves to even, and saturate to the type: int16 is two's complement."
-    if not isinstance(front, Scaling):
+    if not isinstance(front.conversion, Scaling):
         yield f"  Values are those of clf.samples(X); host step: {front.host_step or 'none'}."
-    for column, scaling in enumerate(_scalings(front)):
+    if front.binarize is not None:
+        yield f"  Binarise first: x is 1 where the raw value > {front.binarize:g}, and 0 elsewhere."
+    for column, (what, rule) in enumerate(_values(front)):
         start, width = int(sample.starts[column]), int(sample.widths[column])
-        name = f" {quoted(names[column])}" if names is not None else ""
         used = not circuit.live.isdisjoint(circuit.inputs[start : start + width])
-        first, *rest = textwrap.wrap(scaling if used else "not read", 80) or [""]
-        yield f"  {_range(start, width)} column {column}{name}, {_TYPES[width]}: {first}"
+        first, *rest = textwrap.wrap(rule if used else "not read", 80)
+        yield f"  {_range(start, width)} {what}, {_TYPES[width]}: {first}"
         yield from (f"      {line}" for line in rest)
 
 
-def _scalings(front: FrontEnd) -> Iterator[str]:
-    if not isinstance(front, Scaling):
-        yield from ["x"] * len(front.is_bit)
-        return
-    knots = iter(front.knots)
-    for kind, offset, gain, fill in zip(
-        front.kind, front.offset.tolist(), front.gain.tolist(), front.fill.tolist(), strict=True
-    ):
+def _values(front: FrontEnd) -> Iterable[tuple[str, str]]:
+    """For each value of a sample, what it is and how to compute it from a raw x."""
+
+    def name(noun: str, index: int, count: int) -> str:
+        texts = (each[index] for each in (front.names, front.units) if len(each) == count)
+        return " ".join([noun, str(index), *map(quoted, filter(None, texts))])
+
+    count, size = len(front.is_bit), math.prod(front.shape)
+    match None if front.signal else front.conversion:
+        case Scaling() as scaling:
+            return [(name("column", k, size), rule) for k, rule in enumerate(_rules(scaling))]
+        case Images() as images:
+            return [(f"pixel {k}", next(_rules(images.scaling))) for k in range(count)]
+        case Series() as series:
+            return [
+                (f"{name('axis', axis, series.n_axes)}, step {step}", next(_rules(scaling)))
+                for axis, scaling in enumerate(series.scalings)
+                for step in range(series.grid[1])
+            ]
+        case CellEncoder() as cells:
+            fields = cells.columns.tolist(), cells.thresholds.tolist(), cells.flips.tolist()
+            return [
+                (
+                    f"from {name('column', column, size)}",
+                    f"x {'<=' if flip else '>'} {level!r}; missing x = {cells.fill[column]}",
+                )
+                for column, level, flip in zip(*fields, strict=True)
+            ]
+    return [(f"value {k}", "as clf.samples(X) gives it") for k in range(count)]
+
+
+def _rules(scaling: Scaling) -> Iterator[str]:
+    knots = iter(scaling.knots)
+    fields = scaling.kind, scaling.offset.tolist(), scaling.gain.tolist(), scaling.fill.tolist()
+    for kind, offset, gain, fill in zip(*fields, strict=True):
         if kind == Kind.RANK:
             cuts = next(knots)
             rule = f"how many of these are below x: {cuts[np.isfinite(cuts)].tolist()}"

@@ -4,7 +4,6 @@
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from amaranth.back import rtlil
 
@@ -15,7 +14,7 @@ from cellfab.hdl.core import LoadableCore
 from cellfab.hdl.ports import RESET_CLOCKS
 from cellfab.hdl.stream_ports import StreamPorts
 from cellfab.host.device.stream import require_streamable
-from cellfab.model import Reservoir
+from cellfab.model import Model, Reservoir
 from cellfab.requests import core_image
 from cellfab.tools import run_tool
 from cellfab.wire import WireFormat
@@ -34,9 +33,9 @@ _HEADER = """\
 """
 
 
-def export_loadable(estimator: Any, output: Path, *, board: str = "icebreaker") -> list[Path]:
+def export_loadable(model: Model, output: Path, *, board: str = "icebreaker") -> list[Path]:
     """Returns the two files. The reservoir is left out unless the model is one."""
-    model, target = estimator.model_, get_board(board)
+    target = get_board(board)
     require_streamable(model)
     capacity = target.capacity
     if not isinstance(model.circuit, Reservoir):

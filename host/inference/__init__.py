@@ -1,1 +1,5 @@
-"""Runs a model on the host, with fast kernels that equal the golden model."""
+"""Runs a model on the host, with fast kernels that give the golden model's integers."""
+
+from cellfab.host.inference.dispatch import predict, predict_packed, tally
+
+__all__ = ["predict", "predict_packed", "tally"]

@@ -1,77 +1,105 @@
-"""What every cellfab classifier does once it has an integer model."""
+"""The base classes of the estimators. `fit` makes a `Model`, and all else is read from that."""
 
-from abc import ABC, abstractmethod
-from typing import Any
+import math
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.special import softmax
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from cellfab.model import Model, Tally
+from cellfab.boards import stored_form
+from cellfab.host import inference
+from cellfab.model import BoardSpec, FrontEnd, Model, Tally, Training
 
 
-class ModelEstimator(BaseEstimator, ABC):
-    """An estimator that can be saved and pushed to a board.
+class FrontEndEstimator(BaseEstimator):
+    """An estimator that fits a front end, which gives scikit-learn's attributes of the input."""
 
-    `fit` sets `model_`. A model file keeps the parameters and every attribute that ends in `_`,
-    so those must be model parts, arrays, or numbers, strings, lists and dicts of them.
-    """
+    random_state: Any
 
+    @property
+    def _front(self) -> FrontEnd:
+        raise NotImplementedError
+
+    @property
+    def input_shape_(self) -> tuple[int, ...]:
+        return self._front.shape
+
+    @property
+    def n_features_in_(self) -> int:
+        return math.prod(self._front.shape)
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        if not self._front.column_names:
+            raise AttributeError("the training data had no column names")
+        return np.array(self._front.column_names, object)
+
+    def _generator(self) -> np.random.Generator:
+        return np.random.default_rng(check_random_state(self.random_state).randint(2**31, size=4))
+
+
+class ModelEstimator(FrontEndEstimator):
+    """An estimator whose every answer comes from `model_`, the integer model that a board runs."""
+
+    tag: ClassVar[str]
+    """Names the estimator in a model file; see `cellfab.model.training.ESTIMATORS`."""
+    board: str | BoardSpec | None
     model_: Model
 
-    def samples(self, X: Any) -> np.ndarray:
+    @classmethod
+    def from_model(cls, model: Model) -> Self:
+        """The fitted estimator that made a model."""
+        estimator = cls(**model.training.settings) if model.training else cls()
+        estimator.model_ = model
+        return estimator
+
+    @property
+    def history_(self) -> dict[str, list[float]]:
+        return self.model_.training.history if self.model_.training else {}
+
+    def samples(self, X: ArrayLike) -> np.ndarray:
         """Validate X and return the int16 samples that a board takes for it."""
-        check_is_fitted(self)
-        return self.model_.front(self._validate(X))
+        return self._fitted_model().front(X)
 
-    @abstractmethod
-    def _validate(self, X: Any) -> Any:
-        """Check X against what `fit` saw, and return it as the front end takes it."""
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """The similarity to each class; for two classes, the second's lead over the first."""
+        return self._fitted_model().decision(self._tally(X))
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The most similar class, the first in a tie; or for a sequence, its output bits."""
+        return inference.predict(self._fitted_model(), X, n_jobs=getattr(self, "n_jobs", None))
+
+    @property
+    def _front(self) -> FrontEnd:
+        return self.model_.front
+
+    def _fitted_model(self) -> Model:
+        check_is_fitted(self, "model_")
+        return self.model_
+
+    def _tally(self, X: ArrayLike) -> Tally:
+        return inference.tally(self.model_, X, n_jobs=getattr(self, "n_jobs", None))
+
+    def _training_record(self, history: dict[str, list[float]]) -> Training:
+        settings = self.get_params(deep=False) | {"board": stored_form(self.board)}
+        if isinstance(self.random_state, np.random.RandomState):
+            settings["random_state"] = None  # Fitting has advanced it, so it cannot repeat the fit.
+        return Training(self.tag, settings, history)
 
 
-class IntegerClassifier(ClassifierMixin, ModelEstimator):
-    """A classifier whose every answer comes from the integer model that a board runs."""
+class ModelClassifier(ClassifierMixin, ModelEstimator):
+    """A `ModelEstimator` whose head gives classes."""
 
-    classes_: np.ndarray
-    logit_scale_: float
-    """Multiplies the similarities to make the logits of `predict_proba`."""
+    @property
+    def classes_(self) -> np.ndarray:
+        return self.model_.classes.labels
 
-    @abstractmethod
-    def _tally(self, X: Any) -> Tally:
-        """The golden model's tally of `self.samples(X)`, by a fast kernel."""
-
-    def decision_function(self, X: Any) -> np.ndarray:
-        """Similarity to each class; for two classes, the second's lead over the first."""
-        tally = self._tally(X)
-        return self.model_.decision(tally)
-
-    def predict(self, X: Any) -> np.ndarray:
-        """The most similar class. A tie goes to the first in `classes_`."""
-        best = self._similarity(X).argmax(axis=1)
-        return self.classes_[best]
-
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """A softmax of the similarities, so its largest entry is always the predicted class."""
-        return softmax(self._similarity(X) * self.logit_scale_, axis=1)
-
-    def _similarity(self, X: Any) -> np.ndarray:
-        tally = self._tally(X)
-        return self.model_.readout.similarity(tally)
-
-    def _learn_classes(self, y: np.ndarray) -> np.ndarray:
-        """Set `classes_` and return each sample's class index."""
-        check_classification_targets(y)
-        classes, indices = np.unique(y, return_inverse=True)
-        if len(classes) < 2:
-            raise ValueError(
-                f"the labels hold only one class, {classes.tolist()[0]!r}: "
-                "add samples of another, or choose another label column"
-            )
-        self.classes_ = classes
-        return indices
+        return self._fitted_model().probabilities(self._tally(X))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,12 +1,10 @@
 """Lays out part of a CORPSE network for drawing: a few outputs, and all that they read."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from cellfab.host.data import Schema
-from cellfab.model import THRESHOLD, Network, Scaling
+from cellfab.model import THRESHOLD, Comparator, FrontEnd, Model, Network, Scaling
 from cellfab.model.scaling import Kind
 
 _MOST_NODES = 66
@@ -33,8 +31,8 @@ class Drawing:
     outputs: int
 
 
-def draw_network(classifier: Any, schema: Schema) -> Drawing:
-    model = classifier.model_
+def draw_network(model: Model) -> Drawing:
+    assert isinstance(model.circuit, Network) and isinstance(model.readout, Comparator)
     network, patterns = model.circuit, model.readout.patterns
     shown: dict[int, None] = {}
     voters: dict[int, str] = {}
@@ -45,7 +43,7 @@ def draw_network(classifier: Any, schema: Schema) -> Drawing:
         if shown and len(shown | cone) > _MOST_NODES:
             continue
         shown |= cone
-        labels = [str(label) for label in classifier.classes_[patterns[:, output]]]
+        labels = [str(label) for label in model.classes.labels[patterns[:, output]]]
         voters[node] = ", ".join(labels[:3]) + ", ..." * (len(labels) > 3) or "no class"
 
     sources = {n: [s for s in _sources(network, n) if s in shown] for n in sorted(shown)}
@@ -56,13 +54,12 @@ def draw_network(classifier: Any, schema: Schema) -> Drawing:
     depth |= {node: deepest for node in voters if not any(node in s for s in sources.values())}
     layers = [[node for node in shown if depth[node] == d] for d in range(deepest + 1)]
     height = _ROW * max(map(len, layers))
-    names = schema.feature_names if schema.cut is None else []
     placed = {}
     for d, layer in enumerate(layers):
         for row, node in enumerate(layer):
             x, y = _LEFT + _WIDTH * d / deepest, height * (row + 0.5) / len(layer)
             if node < network.n_inputs:
-                caption = _test(network, model.front, node, names)
+                caption = _test(network, model.front, node)
                 placed[node] = Node(
                     x, y, None, caption + f": {voters[node]}" if node in voters else caption
                 )
@@ -88,16 +85,18 @@ def _cone(network: Network, output: int) -> dict[int, None]:
     return found
 
 
-def _test(network: Network, scaling: Scaling, node: int, names: list[str]) -> str:
+def _test(network: Network, front: FrontEnd, node: int) -> str:
     """An input's comparison, in the units of the user's column."""
     column, level = int(network.columns[node]), int(network.thresholds[node])
-    name = names[column] if names else f"x[{column}]"
+    scaling = front.conversion
+    assert isinstance(scaling, Scaling)
+    name = front.column_names[column] if front.column_names else f"x[{column}]"
     name = name if len(name) <= 24 else name[:23] + "\u2026"
     if network.bits[node] != THRESHOLD:
         return f"bit {network.bits[node]} of {name}"
     match scaling.kind[column]:
         case Kind.BIT:
-            return name
+            return name if front.binarize is None else f"{name} > {front.binarize:g}"
         case Kind.INTEGER:
             return f"{name} > {level}"
         case Kind.AFFINE:

@@ -8,44 +8,43 @@ import numpy as np
 
 from cellfab.host.data import Dataset
 from cellfab.host.data.labels import distinct_labels
-from cellfab.host.evaluate.ablation import ablation
-from cellfab.host.evaluate.applying import inputs_for
-from cellfab.host.evaluate.on_board import cost_on_board, describe
-from cellfab.host.evaluate.scoring import Score, score
-from cellfab.host.evaluate.training import learning_curve
+from cellfab.host.estimators import classifier_of
+from cellfab.host.evaluate.board import cost_on_board
+from cellfab.host.evaluate.datasets import inputs_for
+from cellfab.host.evaluate.metrics import Score, score
+from cellfab.host.evaluate.training import ablation, learning_curve
 from cellfab.host.report import pictures
 from cellfab.host.report.network import draw_network
-from cellfab.model import Network
+from cellfab.model import Model, Network, Reservoir
 
 _MOST_IN_MATRIX = 64
 _MOST_PICTURES = 6
 _MOST_RETRAINED = 5_000
 
 
-def render_report(classifier: Any, data: Dataset, *, title: str, retrain: bool = True) -> str:
+def render_report(model: Model, data: Dataset, *, title: str, retrain: bool = True) -> str:
     """The page for a classifier and labelled data.
 
     With `retrain`, an ablation or a curve that the model does not hold is measured on `data`.
     """
-    result = score(classifier, data)
-    is_network = isinstance(classifier.model_.circuit, Network)
-    spare = _for_retraining(classifier, data) if retrain else None
+    result = score(model, data)
+    is_network = isinstance(model.circuit, Network)
+    spare = _for_retraining(model, data) if retrain and model.training else None
+    settings = model.training.settings if model.training else {}
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     template = (files("cellfab.host.report") / "page.html.jinja").read_text("utf-8")
     return environment.from_string(template).render(
         title=title,
-        description=describe(classifier.model_),
+        description=model.circuit,
         data=data,
         score=result,
         shown=_classes_in_matrix(result),
-        network=draw_network(classifier, data.schema) if is_network else None,
-        space_times=[] if is_network else _space_times(classifier, data),
-        cost=cost_on_board(classifier),
-        settings={
-            k: v for k, v in classifier.get_params().items() if v is not None and k != "verbose"
-        },
-        **_curves(classifier, spare),
-        **_ablation(classifier, spare),
+        network=draw_network(model) if is_network else None,
+        space_times=[] if is_network else _space_times(model, data),
+        cost=cost_on_board(model),
+        settings={k: v for k, v in settings.items() if v is not None and k != "verbose"},
+        **_curves(model, spare),
+        **_ablation(model, spare),
     )
 
 
@@ -56,31 +55,30 @@ def _classes_in_matrix(result: Score) -> list[int]:
     return sorted(np.argsort(-errors, kind="stable")[:_MOST_IN_MATRIX].tolist())
 
 
-def _space_times(classifier: Any, data: Dataset) -> list[tuple[object, str]]:
+def _space_times(model: Model, data: Dataset) -> list[tuple[object, str]]:
     """A label and a picture for the first sample of each of a few classes."""
-    assert data.y is not None
+    assert data.y is not None and isinstance(model.circuit, Reservoir)
     labels, codes = distinct_labels(data.y)
     firsts = np.unique(codes, return_index=True)[1][:_MOST_PICTURES]
-    samples = classifier.samples(inputs_for(classifier, data.take(firsts)))
-    drawn = pictures.space_times(classifier.model_.circuit, samples)
+    samples = model.front(inputs_for(model, data.take(firsts)))
+    drawn = pictures.space_times(model.circuit, samples)
     return list(zip(labels, drawn, strict=False))
 
 
-def _for_retraining(classifier: Any, data: Dataset) -> Dataset:
+def _for_retraining(model: Model, data: Dataset) -> Dataset:
     """Samples of the model's classes, few enough to train on several times."""
     assert data.y is not None
-    classes = set(classifier.classes_.tolist())
+    classes = set(model.classes.labels.tolist())
     known = np.flatnonzero([label in classes for label in data.y.tolist()])
     return data.take(known[:: -(-len(known) // _MOST_RETRAINED)])
 
 
-def _curves(classifier: Any, data: Dataset | None) -> dict[str, Any]:
-    history = {name: values for name, values in classifier.history_.items() if len(values)}
-    if history:
+def _curves(model: Model, data: Dataset | None) -> dict[str, Any]:
+    if history := model.training and model.training.history:
         curves = {name: pictures.curve(name, values) for name, values in history.items()}
         return {"curves": curves, "curve_note": "On the training data, after each pass."}
     note = "This readout is solved in one step, so it has no passes to show."
-    if data is None or not (points := learning_curve(classifier, data)):
+    if data is None or not (points := learning_curve(classifier_of(model), data)):
         return {"curves": {}, "curve_note": note}
     name = "held-out accuracy"
     return {
@@ -90,13 +88,13 @@ def _curves(classifier: Any, data: Dataset | None) -> dict[str, Any]:
     }
 
 
-def _ablation(classifier: Any, data: Dataset | None) -> dict[str, Any]:
-    if stored := getattr(classifier, "ablation_", None):
+def _ablation(model: Model, data: Dataset | None) -> dict[str, Any]:
+    if stored := model.training and model.training.ablation:
         return {"ablation": stored, "ablation_note": "Measured when the model was trained."}
     if data is None:
         return {"ablation": None, "ablation_note": "Not measured: train with --ablate."}
     try:
-        measured = ablation(classifier, data, seed=0)
+        measured = ablation(classifier_of(model), data, seed=0).as_dict()
     except ValueError as error:
         return {"ablation": None, "ablation_note": f"Not measured: {error}."}
     note = (

@@ -1,36 +1,32 @@
 """The reservoir classifier."""
 
 from dataclasses import replace
-from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-from sklearn.utils import check_consistent_length
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from numpy.typing import ArrayLike
 
 from cellfab.boards import capacity_of
-from cellfab.host.inference.reservoir import extractor_of, scorer_of
+from cellfab.host.inference.reservoir import extractor_of
 from cellfab.host.kernels.threads import using_cores
-from cellfab.host.learn.checks import refuse_missing_labels
-from cellfab.host.learn.estimator import IntegerClassifier
+from cellfab.host.learn.estimator import ModelClassifier
 from cellfab.host.learn.examples import Examples
 from cellfab.host.learn.progress import progress
-from cellfab.host.learn.readouts import READOUTS, fit_readout
+from cellfab.host.learn.readouts import fit_readout
 from cellfab.host.learn.sgd import Schedule
+from cellfab.host.learn.training_data import class_indices
 from cellfab.host.reservoir import images
 from cellfab.host.reservoir.base import ReservoirBase
 from cellfab.host.reservoir.budget import Budget
 from cellfab.host.reservoir.selection import counts_do_better, select_channels
-from cellfab.model import Group, Model, Reservoir, Tally
-from cellfab.model.base import require_in
-from cellfab.model.front_ends import ImageFront
+from cellfab.model import BoardSpec, Classes, Group, Images, Model, Reservoir
 
 _SHIFTED_SIDE = 16
 """In a smaller image, one pixel is too far to move."""
 _SELECTION_SAMPLES = 1000
 
 
-class ReservoirClassifier(IntegerClassifier, ReservoirBase):
+class ReservoirClassifier(ModelClassifier, ReservoirBase):
     """Elementary cellular automata under a linear readout, in integers that a board can run.
 
     Parameters
@@ -70,6 +66,8 @@ class ReservoirClassifier(IntegerClassifier, ReservoirBase):
         The ridge penalty. By default, the one with the least leave-one-out error.
     epochs : int, optional
         Of the softmax and SVM readouts over bits.
+    binarize : float, optional
+        Read each value as 1 if it is above this level and as 0 otherwise, in every later call too.
     board : str or None
         Default sizes shrink to fit this board.
     n_jobs : int, optional
@@ -88,6 +86,8 @@ class ReservoirClassifier(IntegerClassifier, ReservoirBase):
     history_ : dict
         The mean loss of each epoch, for a readout that has epochs.
     """
+
+    tag = "reservoir-classifier"
 
     def __init__(
         self,
@@ -108,7 +108,8 @@ class ReservoirClassifier(IntegerClassifier, ReservoirBase):
         bits: int | None = None,
         alpha: float | None = None,
         epochs: int | None = None,
-        board: str | None = "icebreaker",
+        binarize: float | None = None,
+        board: str | BoardSpec | None = "icebreaker",
         n_jobs: int | None = None,
         verbose: bool = False,
         random_state: Any = None,
@@ -129,36 +130,32 @@ class ReservoirClassifier(IntegerClassifier, ReservoirBase):
         self.bits = bits
         self.alpha = alpha
         self.epochs = epochs
+        self.binarize = binarize
         self.board = board
         self.n_jobs = n_jobs
         self.verbose = verbose
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> "ReservoirClassifier":
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Draw the reservoir and train its readout. NaN in X is a missing value."""
-        self._check_settings()
-        require_in("readout", self.readout, READOUTS)
-        if self.alpha is not None and not (isinstance(self.alpha, Real) and 0 < self.alpha < 1e30):
-            raise ValueError(f"alpha must be a positive number, got {self.alpha!r}")
+        raw = self._checked_input(X)
         capacity = None if self.board is None else capacity_of(self.board)
-        X, y = self._check_input(X), column_or_1d(_labelled(y), warn=True)
-        check_consistent_length(X, y)
-        labels, rng = self._learn_classes(y), self._rng()
-        budget = Budget(capacity, len(self.classes_), self.bits or 4)
+        (labels, indices), rng = class_indices(y, len(raw.X)), self._generator()
+        budget = Budget(capacity, len(labels), self.bits or 4)
 
         with using_cores(self.n_jobs):
-            front = self._fit_front(X, budget, rng)
-            examples = Examples(front(X), labels, len(self.classes_))
-            if isinstance(front, ImageFront):
-                groups = self._choose_image_groups(examples, front, budget, rng)
-                views = images.shifted_views(front, self._shifts(front, groups[0].pool))
+            conversion = self._fit_conversion(raw, budget, rng)
+            examples = Examples(conversion(raw.X), indices, len(labels))
+            if isinstance(conversion, Images):
+                groups = self._choose_image_groups(examples, conversion, budget, rng)
+                views = images.shifted_views(conversion, self._shifts(conversion, groups[0].pool))
                 examples = replace(examples, views=views)
             else:
-                groups = self._draw_groups(examples.samples, front, budget, rng)
+                groups = self._draw_groups(examples.samples, conversion, budget, rng)
             reservoir = Reservoir(tuple(groups))
             schedule = Schedule.for_examples(examples, self.epochs)
             with progress("Training", schedule.epochs, verbose=self.verbose) as advance:
-                readout, self.logit_scale_, self.history_ = fit_readout(
+                readout, logit_scale, history = fit_readout(
                     extractor_of(reservoir),
                     examples,
                     readout=self.readout,
@@ -168,13 +165,16 @@ class ReservoirClassifier(IntegerClassifier, ReservoirBase):
                     rng=rng,
                     advance=advance,
                 )
-        self.model_ = Model(front, reservoir, readout)
+        front, head = raw.front_end(conversion), Classes(labels, logit_scale)
+        self.model_ = Model(
+            front, reservoir, readout, head, training=self._training_record(history)
+        )
         return self
 
     def _choose_image_groups(
-        self, examples: Examples, front: ImageFront, budget: Budget, rng: np.random.Generator
+        self, examples: Examples, conversion: Images, budget: Budget, rng: np.random.Generator
     ) -> list[Group]:
-        survey = images.Survey.of(examples.samples, front, budget)
+        survey = images.Survey.of(examples.samples, conversion, budget)
         design = examples.samples, survey, self._cells, budget
         if self.pool == "count":
             return images.draw_count_groups(*design, rng)
@@ -187,29 +187,9 @@ class ReservoirClassifier(IntegerClassifier, ReservoirBase):
                 return counting
         return select_channels(families, examples, rng) if len(families[0]) > 1 else groups
 
-    def _shifts(self, front: ImageFront, pool: str) -> int:
+    def _shifts(self, conversion: Images, pool: str) -> int:
         if self.shifts is not None:
             return self.shifts
-        return int(min(front.grid) >= _SHIFTED_SIDE and pool == "any" and self.readout != "ridge")
-
-    def _validate(self, X: Any) -> Any:
-        check_is_fitted(self, "model_")
-        return self._check_input(X, self.model_.front)
-
-    def _tally(self, X: Any) -> Tally:
-        X = self._validate(X)
-        with using_cores(self.n_jobs):
-            scores = scorer_of(self.model_).of_blocks(
-                len(X), lambda rows: self.model_.front(X[rows])
-            )
-        return Tally(scores, np.zeros(len(scores), np.int64))
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "model_")
-
-
-def _labelled(y: Any) -> Any:
-    if y is None:
-        raise ValueError("ReservoirClassifier requires y to be passed, but the target y is None")
-    refuse_missing_labels(y)
-    return y
+        return int(
+            min(conversion.grid) >= _SHIFTED_SIDE and pool == "any" and self.readout != "ridge"
+        )

@@ -5,7 +5,7 @@ import numpy as np
 from cellfab.capacity import MAX_LENGTH
 from cellfab.host.reservoir.budget import Budget
 from cellfab.model import Group
-from cellfab.model.front_ends import CellEncoder
+from cellfab.model.conversions import CellEncoder
 from cellfab.model.reservoir import MAX_CHANNELS, N_PLANES
 
 ENCODERS = ("auto", "round", "thermometer", "simexp16", "simexp32", "simexp64")

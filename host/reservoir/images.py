@@ -11,7 +11,7 @@ from cellfab.host.reservoir import channels
 from cellfab.host.reservoir.budget import Budget
 from cellfab.host.reservoir.channels import Cells, Rows
 from cellfab.model import Group, Scaling
-from cellfab.model.front_ends import ImageFront, average_down
+from cellfab.model.conversions import Images, average_down
 from cellfab.model.reservoir import MAX_CHANNELS, N_PLANES
 
 _ANY_FEATURES = 16_000
@@ -55,8 +55,8 @@ class Survey:
     """The longest distance that the board allows."""
 
     @classmethod
-    def of(cls, samples: np.ndarray, front: ImageFront, budget: Budget) -> "Survey":
-        height, width = front.grid
+    def of(cls, samples: np.ndarray, conversion: Images, budget: Budget) -> "Survey":
+        height, width = conversion.grid
         seen = samples[:: -(-len(samples) // _SURVEYED)]
         ordered = np.sort(seen, axis=None)
         tail = len(ordered) // 1000
@@ -89,7 +89,7 @@ class Survey:
         return offsets[(offsets > 0) & (offsets <= self.farthest)]
 
 
-def fit_front(images: np.ndarray, budget: Budget) -> ImageFront:
+def fit_conversion(images: np.ndarray, budget: Budget) -> Images:
     """Average the images down if the board cannot take them whole."""
     shape, factor = np.array(images.shape[1:]), 1
     limit = budget.sample_values
@@ -97,16 +97,16 @@ def fit_front(images: np.ndarray, budget: Budget) -> ImageFront:
         limit = MAX_LENGTH
     while (-(-shape // factor)).prod() > limit:
         factor += 1
-    return ImageFront(shape, factor, _fit_scaling(average_down(images, factor, axes=(1, 2))))
+    return Images(shape, factor, _fit_scaling(average_down(images, factor, axes=(1, 2))))
 
 
 def _fit_scaling(images: np.ndarray) -> Scaling:
     return Scaling.fit(images.reshape(-1, 1), ranks=False)
 
 
-def shifted_views(front: ImageFront, shifts: int) -> np.ndarray | None:
+def shifted_views(conversion: Images, shifts: int) -> np.ndarray | None:
     """Where each pixel comes from when an image is moved; the edge repeats. Unmoved is first."""
-    height, width = front.grid
+    height, width = conversion.grid
     moves = np.array(sorted(range(-shifts, shifts + 1), key=abs))[:, None]
     lines = (np.arange(height) + moves).clip(0, height - 1)
     cells = (np.arange(width) + moves).clip(0, width - 1)

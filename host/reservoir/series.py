@@ -1,6 +1,5 @@
 """The reservoir for time series: filtered planes, cells that look far, and counts."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +9,8 @@ from cellfab.host.reservoir import channels
 from cellfab.host.reservoir.budget import Budget
 from cellfab.host.reservoir.channels import Cells, Rows
 from cellfab.model import Group, Scaling
-from cellfab.model.front_ends import SeriesFront, conform, recorded_length
+from cellfab.model.arrays import Batch
+from cellfab.model.conversions import Series, conform, recorded_length
 
 _FEATURES = 8192
 """More than this gains little and costs time in proportion."""
@@ -18,12 +18,12 @@ _WINDOWS = (1, 1, 1, 1, 1, 1, 1, 3, 1, 1, 1, 1, 1, 1, 1, 1)
 """Of successive groups. Most count over the whole row; the rest tell where something happened."""
 
 
-def fit_front(X: np.ndarray | Sequence[np.ndarray], normalise: bool, budget: Budget) -> SeriesFront:
+def fit_conversion(X: Batch, normalise: bool, budget: Budget) -> Series:
     n_inputs, limit = len(X[0]), budget.sample_values
     if n_inputs > limit:
         raise ValueError(
-            f"X has {n_inputs:,} channels and the board takes {limit:,} values: "
-            "lay X out as (samples, channels, time), or set board=None"
+            f"X has {n_inputs:,} axes and the board takes {limit:,} values: "
+            "lay X out as (samples, axes, time), or set board=None"
         )
     complete = isinstance(X, np.ndarray) and not np.isnan(X[..., -1]).any()
     lengths = {X[0].shape[1]} if complete else set(map(recorded_length, X))
@@ -35,13 +35,13 @@ def fit_front(X: np.ndarray | Sequence[np.ndarray], normalise: bool, budget: Bud
     scalings = [Scaling.fit(series[:, k].reshape(-1, 1), ranks=False) for k in range(n_inputs)]
     integers = Scaling.of_integers(np.array([False]))
     scalings = [replace(integers, fill=s.fill) if s.is_bit[0] else s for s in scalings]
-    return SeriesFront(length, factor, normalise, len(lengths) > 1, tuple(scalings))
+    return Series(length, factor, normalise, len(lengths) > 1, tuple(scalings))
 
 
 def draw_groups(
-    samples: np.ndarray, front: SeriesFront, cells: Cells, budget: Budget, rng: np.random.Generator
+    samples: np.ndarray, conversion: Series, cells: Cells, budget: Budget, rng: np.random.Generator
 ) -> list[Group]:
-    n_inputs, length = front.grid
+    n_inputs, length = conversion.grid
     wanted = int(_FEATURES / cells.per_group / np.mean(_WINDOWS))
     fitting = budget.fitting(cells.cycle(_WINDOWS, wanted), cells.per_group, "count")
     sizes = cells.group_sizes(fitting)

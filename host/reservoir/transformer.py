@@ -1,8 +1,9 @@
 """The reservoir's features, for any other classifier to read."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -11,7 +12,7 @@ from cellfab.host.inference.reservoir import extractor_of
 from cellfab.host.kernels.threads import using_cores
 from cellfab.host.reservoir.base import ReservoirBase
 from cellfab.host.reservoir.budget import Budget
-from cellfab.model import Reservoir
+from cellfab.model import FrontEnd, Reservoir
 
 
 class ReservoirTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ReservoirBase):
@@ -39,6 +40,7 @@ class ReservoirTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Re
         pool: str | None = None,
         image_shape: tuple[int, int] | None = None,
         normalise: bool = False,
+        binarize: float | None = None,
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
@@ -52,25 +54,28 @@ class ReservoirTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Re
         self.pool = pool
         self.image_shape = image_shape
         self.normalise = normalise
+        self.binarize = binarize
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None) -> "ReservoirTransformer":
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Learn the encoder and draw the channels."""
-        self._check_settings()
-        X, rng, budget = self._check_input(X), self._rng(), Budget(None)
+        raw, rng, budget = self._checked_input(X), self._generator(), Budget(None)
         with using_cores(self.n_jobs):
-            self.front_ = self._fit_front(X, budget, rng)
-            groups = self._draw_groups(self.front_(X), self.front_, budget, rng)
-        self.reservoir_ = Reservoir(tuple(groups))
+            conversion = self._fit_conversion(raw, budget, rng)
+            groups = self._draw_groups(conversion(raw.X), conversion, budget, rng)
+        self.front_, self.reservoir_ = raw.front_end(conversion), Reservoir(tuple(groups))
         return self
 
-    def transform(self, X: Any) -> np.ndarray:
-        """Features, window by window with the channels innermost."""
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        """Features, region by region with the channels innermost."""
         check_is_fitted(self, "reservoir_")
-        samples = self.front_(self._check_input(X, self.front_))
         with using_cores(self.n_jobs):
-            return extractor_of(self.reservoir_).dense(samples)
+            return extractor_of(self.reservoir_).dense(self.front_(X))
+
+    @property
+    def _front(self) -> FrontEnd:
+        return self.front_
 
     @property
     def _n_features_out(self) -> int:

@@ -30,7 +30,7 @@ def every_rule_as_a_cell(rng: np.random.Generator) -> Vector:
     for pins in NEIGHBOURHOODS:
         fire = [rule for rule in range(256) if table(rule)[pins]]
         scores.append([2 * sum(p[rule] for rule in fire) - sum(p) for p in patterns])
-    model = Model(_bits(3), network, Comparator(np.array(patterns), "hamming"))
+    model = Model.of(_bits(3), network, Comparator(np.array(patterns), "hamming"))
     samples = [list(map(int, pins)) for pins in NEIGHBOURHOODS]
     return _vector("all 256 rules as cells", "rule tables", model, samples, scores, [128] * 8)
 
@@ -51,7 +51,7 @@ def every_rule_as_a_channel(rng: np.random.Generator) -> Vector:
     ]
     weights = rng.integers(-128, 128, (2, len(counts))).tolist()
     scores = [sum(w * n for w, n in zip(each, counts, strict=True)) for each in weights]
-    model = Model(
+    model = Model.of(
         _bits(8), Reservoir(tuple(groups)), Linear(np.array(weights), np.zeros(2, int), 8)
     )
     return _vector(
@@ -76,7 +76,7 @@ def rule_110_from_one_cell() -> Vector:
         region=np.ones(2, int),
     )
     weights = np.kron(2 ** np.arange(6, -1, -1), np.eye(4, dtype=int))
-    model = Model(_bits(7), Reservoir((group,)), Linear(weights, np.zeros(4, int), 8))
+    model = Model.of(_bits(7), Reservoir((group,)), Linear(weights, np.zeros(4, int), 8))
     rows = [[0b0000100, 0b0001100, 0b0011100, 0b0110100]]
     return _vector("rule 110 grows to the left", "by hand", model, [[0, 0, 0, 0, 1, 0, 0]], rows)
 
@@ -92,7 +92,7 @@ def jaccard_ties() -> Vector:
         ([0, 1, 1, 0], [0, 2, 0, 2], 3),  # 0/2  2/4  0/3  2/2
     ]
     samples, hits, winners = map(np.array, zip(*cases, strict=True))
-    model = Model(_bits(4), network, Comparator(patterns, "jaccard"))
+    model = Model.of(_bits(4), network, Comparator(patterns, "jaccard"))
     return Vector("Jaccard ties", "by hand", model, samples, hits, samples.sum(axis=1), winners)
 
 
@@ -104,7 +104,7 @@ def from_the_golden_model(rng: np.random.Generator) -> Iterator[Vector]:
         "network, 19 classes by Jaccard": network(rng, n_classes=19, measure="jaccard"),
         "image reservoir": reservoir(rng, length=35, n_classes=10, edges="zero", **image),
         "grey image on a ring": reservoir(rng, is_bit=False, length=21, edges="ring", **image),
-        "series reservoir": reservoir(rng, is_bit=False, pool="count", bits=8, window=(1, 8)),
+        "series reservoir": reservoir(rng, is_bit=False, pool="count", bits=8, region=(1, 8)),
         "sequence": random_models.random_ring(rng, steps=20, span=(8, 9)),
     }
     for name, model in models.items():

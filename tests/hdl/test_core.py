@@ -31,7 +31,7 @@ def voters(patterns, measure="hamming", rule=255):
     model = random_network(np.random.default_rng(0), n_cells=n_outputs, n_outputs=n_outputs)
     outputs = model.circuit.n_inputs + np.arange(n_outputs)
     network = replace(model.circuit, rules=np.full(n_outputs, rule), outputs=outputs)
-    return Model(model.front, network, Comparator(np.array(patterns, int), measure))
+    return Model.of(model.front.conversion, network, Comparator(np.array(patterns, int), measure))
 
 
 @given(

@@ -94,7 +94,7 @@ def test_a_core_that_never_finishes_resets_the_board():
     assert len(converse(board, requests, clocks=2**15)) == 2
     assert board.leds.ready
     assert converse(board) == []
-    assert Driver(VirtualLink(board)).channel.info.model_id is None
+    assert Driver(VirtualLink(board)).connection.info.model_id is None
 
 
 def test_a_baud_rate_that_the_clock_cannot_make_is_refused():
@@ -112,7 +112,7 @@ def test_a_model_in_flash_answers_after_a_power_cycle(make):
     board.power_cycle()
 
     driver, samples = Driver(VirtualLink(board)), random_samples(rng, model, 4)
-    assert driver.channel.info.flash == Flash.LOADED
+    assert driver.connection.info.flash == Flash.LOADED
     driver.attach(model)
     assert_board_is_golden(driver, model, samples)
     assert board.leds == (True, False, driver.score(samples)[1][-1])
@@ -142,5 +142,5 @@ def test_a_board_with_bad_flash_says_so_and_takes_a_push(content, state):
     assert converse(board) == []
     assert board.leds[:2] == (False, state == Flash.DAMAGED)
     driver = Driver(VirtualLink(board))
-    assert driver.channel.info == BoardInfo(Capacity(), flash=state)
+    assert driver.connection.info == BoardInfo(Capacity(), flash=state)
     assert_runs(MODEL, SAMPLES, driver)

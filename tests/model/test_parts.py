@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from cellfab.model import Classes
 from cellfab.sim.random_models import random_network, random_reservoir, random_ring
 
 NETWORK, RESERVOIR, RING = (
@@ -20,6 +21,8 @@ NETWORK, RESERVOIR, RING = (
         (NETWORK.readout, {"measure": "cosine"}, "'hamming', 'jaccard'"),
         (NETWORK, {"readout": RING.readout}, "needs a Comparator"),
         (NETWORK, {"front": RING.front}, "a sample has 3"),
+        (NETWORK, {"head": Classes(np.arange(2))}, "cannot decode 3"),
+        (NETWORK.front, {"names": ["a", "b"]}, "number of names"),
         (RESERVOIR, {"readout": RING.readout}, "cannot read"),
         (RESERVOIR.readout, {"weights": [[8]]}, r"-8\.\.7"),
         (RESERVOIR.circuit.groups[0], {"taps": [-8, -8]}, "sum of"),

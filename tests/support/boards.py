@@ -45,7 +45,7 @@ def clocks_for_one(model, sample):
     """Clocks from the core's being given a sample to its being free for the next."""
     driver = shared_driver()
     driver.load(model)
-    board = driver.channel.transport.board
+    board = driver.connection.transport.board
     before = board.busy_clocks
     driver.score(sample[None])
     return board.busy_clocks - before

@@ -1,6 +1,6 @@
 """Cross-validating rules or any other settings, in parallel and resumably.
 
-`search` runs the fits that `journal` does not hold yet, on `folds`, and returns a `result`.
+`search` runs the fits that the `checkpoint` does not hold yet, and returns a `result`.
 """
 
 from cellfab.host.evaluate.sweep.result import SweepResult

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from cellfab.files import write_atomically
-from cellfab.host.evaluate.sweep.journal import Trial
+from cellfab.host.evaluate.sweep.checkpoint import Trial
 
 _MOST_PLOTTED = 256
 

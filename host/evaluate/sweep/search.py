@@ -1,4 +1,4 @@
-"""Fitting every setting on every fold."""
+"""Fits every setting on every fold."""
 
 import os
 import time
@@ -15,20 +15,23 @@ from sklearn.metrics import check_scoring
 from sklearn.model_selection import ParameterGrid
 from sklearn.utils import _safe_indexing
 
-from cellfab.host.evaluate.sweep.folds import Fold, make_folds
-from cellfab.host.evaluate.sweep.journal import Journal, Trial
+from cellfab.host.evaluate.ablation import without_cells
+from cellfab.host.evaluate.splits import Fold, folds_of
+from cellfab.host.evaluate.sweep.checkpoint import Checkpoint, Trial
 from cellfab.host.evaluate.sweep.result import SweepResult, rank
 from cellfab.host.evaluate.sweep.workers import workers
-from cellfab.host.learn.estimator import ModelEstimator
+from cellfab.host.learn.estimator import FrontEndEstimator
 from cellfab.host.learn.progress import progress
-from cellfab.host.reservoir import RULE_CLASSES, ReservoirClassifier, ReservoirTransformer
+from cellfab.host.reservoir import RULE_CLASSES, ReservoirClassifier
 
 MOST_SETTINGS = 100_000
+ENOUGH_HELD_OUT = 10_000
+"""So many samples measure accuracy within half a point, so by default no further fold is run."""
 Grid = Mapping[str, Iterable[Any]]
 
 
 def sweep(
-    estimator: Any,
+    estimator: BaseEstimator,
     X: Any,
     y: Any,
     grid: Grid | Sequence[Grid] | None = None,
@@ -63,7 +66,7 @@ def sweep(
     verbose : bool
         Show progress on stderr.
     random_state : int
-        Seeds the folds, and an estimator that has no seed, so that all settings meet the same luck.
+        Seeds the folds, and an estimator that has no seed, so that all settings get the same draws.
     """
     candidates, y = _candidates({"rule": RULE_CLASSES} if grid is None else grid), np.asarray(y)
     if (count := X.shape[0] if hasattr(X, "shape") else len(X)) != len(y):
@@ -71,36 +74,34 @@ def sweep(
     if n_jobs == 0:
         raise ValueError("n_jobs must not be 0: give a number of processes, or -1 for every core")
     models = [_configured(estimator, settings, random_state) for settings in candidates]
-    folds, scorer = make_folds(cv, X, y, random_state), check_scoring(estimator, scoring)
-    if not folds:
-        raise ValueError("cv gives no folds: pass a number, a splitter or a list of index pairs")
-    journal = Journal(checkpoint)
-    data_key = journal.key((version("cellfab"), X, y, scoring))
-    fold_keys = [journal.key((data_key, fold)) for fold in folds]
-    earlier, resumed = set(journal.trials), set[str]()
+    folds = folds_of(cv, X, y, seed=random_state, enough=ENOUGH_HELD_OUT)
+    scorer = check_scoring(estimator, scoring)
+    finished = Checkpoint(checkpoint)
+    data_key = finished.key((version("cellfab"), X, y, scoring))
+    fold_keys = [finished.key((data_key, fold)) for fold in folds]
+    earlier, resumed = set(finished.trials), set[str]()
 
-    def measure(models: list[Any], parallel: joblib.Parallel) -> list[list[Trial]]:
-        keys = [[own + fold for fold in fold_keys] for own in map(journal.key, models)]
+    def measure(models: list[BaseEstimator], parallel: joblib.Parallel) -> list[list[Trial]]:
+        keys = [[own + fold for fold in fold_keys] for own in map(finished.key, models)]
         resumed.update(*map(earlier.intersection, keys))
         calls = {
             key: joblib.delayed(_try)(key, model, X, y, fold, scorer)
             for model, row in zip(models, keys, strict=True)
             for key, fold in zip(row, folds, strict=True)
-            if key not in journal.trials
+            if key not in finished.trials
         }
         with progress("Sweeping", len(calls), verbose=verbose) as advance:
             for key, trial in parallel(calls.values()):
-                journal.add(key, trial)
+                finished.add(key, trial)
                 advance()
-        return [[journal.trials[key] for key in row] for row in keys]
+        return [[finished.trials[key] for key in row] for row in keys]
 
     with workers(n_jobs, scheduler) as parallel:
         table, settings = rank(candidates, measure(models, parallel))
         _report_failures(table["error"].tolist(), settings)
         best, no_ca = _configured(estimator, settings[0], random_state), None
         if isinstance(best, ReservoirClassifier) and best.steps:
-            # With no steps the rule does nothing, so it need not cost a fit when the best changes.
-            (trials,) = measure([best.set_params(steps=0, rule=None)], parallel)
+            (trials,) = measure([without_cells(best)], parallel)
             if not any(trial.error for trial in trials):
                 no_ca = float(np.mean([trial.score for trial in trials]))
     n_validation = sum(len(held) for _, held in folds)
@@ -124,20 +125,22 @@ def _listed(name: str, values: Any) -> Sequence[Any]:
     return values if isinstance(values, range) else list(values)
 
 
-def _configured(estimator: Any, settings: dict[str, Any], seed: int) -> Any:
+def _configured(estimator: BaseEstimator, settings: dict[str, Any], seed: int) -> BaseEstimator:
     """A copy that is repeatable, and whose cellfab parts are quiet and keep to one core."""
     model = clone(clone(estimator).set_params(**settings))
     for part in [model, *model.get_params().values()]:
         if isinstance(part, BaseEstimator):
             own = part.get_params(deep=False)
             changes = {"random_state": seed} if own.get("random_state") is None else {}
-            if isinstance(part, ModelEstimator | ReservoirTransformer):
+            if isinstance(part, FrontEndEstimator):
                 changes |= {"n_jobs": 1, "verbose": False}
             part.set_params(**{name: changes[name] for name in changes.keys() & own.keys()})
     return model
 
 
-def _try(key: str, model: Any, X: Any, y: np.ndarray, fold: Fold, scorer: Any) -> tuple[str, Trial]:
+def _try(
+    key: str, model: BaseEstimator, X: Any, y: np.ndarray, fold: Fold, scorer: Any
+) -> tuple[str, Trial]:
     (train, held), start = fold, time.perf_counter()
     try:
         fitted = clone(model).fit(_safe_indexing(X, train), y[train])

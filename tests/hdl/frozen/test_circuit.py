@@ -50,7 +50,7 @@ def bit_network(n_bits, patterns, *, sources=(), rules=(), outputs=None):
         outputs=np.arange(n_bits) if outputs is None else np.array(outputs),
     )
     front = Scaling.of_integers(np.ones(n_bits, bool))
-    return Model(front, network, Comparator(np.array(patterns, int), "hamming"))
+    return Model.of(front, network, Comparator(np.array(patterns, int), "hamming"))
 
 
 def blocks(n_classes, votes):
@@ -81,7 +81,7 @@ def test_thresholds_hold_near_every_power_of_two(thresholds):
     network = replace(model.circuit, columns=np.zeros(count, int), thresholds=np.array(thresholds))
     centres = np.r_[2 ** np.arange(16), -(2 ** np.arange(16)), thresholds]
     values = (centres[:, None] + np.arange(-2, 8)).clip(-32768, 32767).reshape(-1, 1)
-    check(Model(Scaling.of_integers(np.array([False])), network, model.readout), values)
+    check(Model.of(Scaling.of_integers(np.array([False])), network, model.readout), values)
 
 
 @pytest.mark.parametrize("votes", [1, 2, 127, 128, 255, 256])

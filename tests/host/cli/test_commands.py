@@ -151,7 +151,12 @@ def test_train_corpse_compares_scores_and_notices_a_wrong_one(cli, table, capsys
     args = [str(table), "--cells", "60", "--port", "sim", "--compare", "12"]
     assert train_corpse(args) == 0
     assert "scores equal on the host and the virtual board: 12" in capsys.readouterr().out
-    honest = Device.decision_function
-    monkeypatch.setattr(Device, "decision_function", lambda *a: honest(*a) + np.eye(12, 3, -11))
+    honest = Device.tally
+
+    def one_score_off(*args):
+        tally = honest(*args)
+        return tally._replace(scores=tally.scores + np.eye(12, 3, -11))
+
+    monkeypatch.setattr(Device, "tally", one_score_off)
     assert train_corpse(args) == 1
     assert "differ from the host's for 1 of 12 samples" in capsys.readouterr().err

@@ -25,7 +25,7 @@ SCRIPT = Path(__file__).parents[3] / "host" / "train_corpse.py"
         ("train {table} --encoding morse", 1, "morse"),
         ("train {table} -o {table}", 1, "is an input"),
         ("train {table} -o absent/m.cfab", 1, "a folder that exists"),
-        ("train {table} --binarize nan", 1, "--binarize must be a number"),
+        ("train {table} --binarize nan", 1, "binarize must be a number"),
         ("train one.csv", 1, "only one class"),
         ("predict {table} {table}", 1, "not a cellfab model"),
         ("predict {model} one.csv", 1, "no column 'sepal length (cm)'"),

@@ -33,7 +33,7 @@ def test_values_at_and_beside_thresholds_survive_saving(tmp_path):
     table = np.column_stack([rng.integers(2, size=150), np.full(150, 7), X, np.exp(9 * X[:, 2])])
     clf = fit(table, Y + table[:, 0], n_cells=200)
     save(clf, tmp_path / "m.cfab")
-    scaling, network = clf.model_.front, clf.model_.circuit
+    scaling, network = clf.model_.front.conversion, clf.model_.circuit
     assert 1 not in network.columns
     edges = np.tile(table[70], (network.n_inputs, 1))
     at = np.arange(network.n_inputs), network.columns
@@ -98,7 +98,7 @@ def test_bad_data_is_refused_by_name():
         (lambda: fit(X[:3], ["a", "b", None]), "y is missing .* row 2"),
         (lambda: fit(X[:3], [4, 4, 4]), "only one class"),
         (lambda: fit(X, Y).predict(X[:, :3]), "has 3 features, but .* expecting 4"),
-        (lambda: fit(X.reshape(-1, 1, 4), Y).predict(X.reshape(-1, 4, 1)), r"to \(1, 4\)"),
+        (lambda: fit(X.reshape(-1, 1, 4), Y).predict(X.reshape(-1, 4, 1)), r"had \(1, 4\)"),
     ]:
         with pytest.raises(ValueError, match=message) as error:
             call()
@@ -110,8 +110,8 @@ def test_bad_data_is_refused_by_name():
     [
         ({"board": "de10"}, "unknown board 'de10'"),
         ({"solver": "adam"}, "solver must be one of"),
-        ({"rule": 110}, "rule is a setting of solver='ga'"),
-        ({"solver": "ga", "step": 0.1}, "step is a setting of solver='rewire'"),
+        ({"rule": 110}, "rule has no effect .* use solver='ga'"),
+        ({"solver": "ga", "step": 0.1}, "step has no effect .* use solver='rewire'"),
         ({"patterns": "random"}, "needs patterns='block'"),
         ({"skip_connections": False}, "needs skip_connections=True"),
         ({"n_cells": 2}, "n_cells=2 is too few .* raise it to 3"),

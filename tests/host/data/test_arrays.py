@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from cellfab.host.data import Options, read
-from cellfab.host.evaluate.splits import hold_out
+from cellfab.host.evaluate.splits import Splitter
 
 IMAGES = np.random.default_rng(0).integers(256, size=(6, 8, 10), dtype=np.uint8)
 LABELS = np.array([0, 0, 0, 7, 7, 7], np.uint8)
@@ -21,11 +21,11 @@ def test_idx_finds_its_labels_and_its_part_of_a_folder(tmp_path):
     for part, rows in (("train", slice(None)), ("t10k", slice(2, 4))):
         (tmp_path / f"{part}-images-idx3-ubyte.gz").write_bytes(gzip.compress(idx(IMAGES[rows])))
         (tmp_path / f"{part}-labels-idx1-ubyte.gz").write_bytes(gzip.compress(idx(LABELS[rows])))
-    data = read([tmp_path], Options(binarize=127))
-    np.testing.assert_array_equal(data.X, IMAGES > 127)
+    data = read([tmp_path])
+    np.testing.assert_array_equal(data.X, IMAGES)
     assert (data.schema.kind, data.y.tolist()) == ("image", LABELS.tolist())
     later = read([tmp_path], schema=data.schema, classes=[0, 7])
-    np.testing.assert_array_equal(later.X, IMAGES[2:4] > 127)
+    np.testing.assert_array_equal(later.X, IMAGES[2:4])
 
 
 def test_a_short_idx_file_is_refused(tmp_path):
@@ -90,7 +90,7 @@ def test_pickled_arrays_are_refused(tmp_path):
 def test_every_class_gives_its_share_and_stays_in_training(tmp_path):
     y = np.array([0] * 50 + [1] * 10 + [2])
     np.savez(tmp_path / "t.npz", X=np.ones((61, 2)), y=y)
-    train, held = hold_out(read([tmp_path / "t.npz"]), 0.2, seed=0)
+    train, held = Splitter.of(read([tmp_path / "t.npz"]), 0).hold_out(0.2)
     assert np.bincount(y[held]).tolist() == [10, 2]
     assert sorted([*train, *held]) == list(range(61))
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cellfab.host.data import Options, read
-from cellfab.host.evaluate.splits import hold_out
+from cellfab.host.evaluate.splits import Splitter
 
 HEADER = "aX,aY,aZ,gX,gY,gZ\n"
 GESTURES = np.random.default_rng(0).normal(size=(2, 4, 6, 20)).round(3)
@@ -141,6 +141,6 @@ def test_windows_of_a_long_recording_have_one_label_each(recording):
 @pytest.mark.parametrize("stride", [1, 7, 20])
 def test_no_row_is_in_both_training_and_validation(recording, stride):
     data = read([recording], Options(window=20, stride=stride, keep=["x"]))
-    train, held = (data.take(rows) for rows in hold_out(data, 0.2, seed=0))
+    train, held = (data.take(rows) for rows in Splitter.of(data, 0).hold_out(0.2))
     assert set(train.y) == set(held.y) == {"walk", "run"}
     assert not set(train.X.ravel()) & set(held.X.ravel())

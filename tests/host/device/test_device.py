@@ -48,7 +48,7 @@ def test_values_on_and_beside_each_threshold(board, tmp_path):
     clf = small(X, X[:, 0] + (X[:, 2] > 0) + (X[:, 3] > 0.5))
     save(clf, tmp_path / "model.cfab")
     board.push(load(tmp_path / "model.cfab"))
-    network, scaling = clf.model_.circuit, clf.model_.front
+    network, scaling = clf.model_.circuit, clf.model_.front.conversion
     assert (network.bits == THRESHOLD).all() and {0, 2, 3} <= set(network.columns)
     rows = []
     for column, threshold in zip(network.columns, network.thresholds, strict=True):

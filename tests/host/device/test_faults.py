@@ -45,7 +45,7 @@ def stream_ring(driver, model, samples):
 def test_seeded_faults_give_no_wrong_answer_and_no_hang(seed):
     rng = np.random.default_rng(seed)
     models = [*small_twins(seed), *twins(random_ring, seed, size=3, steps=2, n_classes=2)]
-    by_id = {WireFormat(model).model_id: model for model in models}
+    by_id = {model.id: model for model in models}
     # After each reset the board comes back with a model, which is often not the one in use.
     board = fast_board(flash=flash_image(models[0], Capacity()))
     link, outcomes, driver = FaultyLink(board, rng, mean_gap=500), Counter(), None
@@ -54,7 +54,7 @@ def test_seeded_faults_give_no_wrong_answer_and_no_hang(seed):
         try:
             driver = driver or Driver(link)
             # Whatever the board claims to hold must be whole, however the last load ended.
-            model = by_id.get(driver.channel.info.model_id)
+            model = by_id.get(driver.connection.info.model_id)
             if model is None or rng.random() < 0.3:
                 driver.load(model := models[rng.integers(len(models))])
             else:
@@ -80,9 +80,9 @@ def test_a_long_burst_from_a_fast_or_slow_host_loses_nothing(host_speed):
     model = random_network(rng, n_integers=0, n_bits=16, n_classes=2)
     driver = Driver(VirtualLink(VirtualBoard(host_speed=host_speed)))
     driver.load(model)
-    before = driver.channel.n_requests
+    before = driver.connection.n_requests
     assert_board_is_golden(driver, model, random_samples(rng, model, 1000))
-    assert driver.channel.n_requests - before == 1000
+    assert driver.connection.n_requests - before == 1000
 
 
 def test_replies_left_by_an_earlier_connection_are_not_taken():
@@ -118,7 +118,7 @@ def test_attach_refuses_a_twin_and_a_half_loaded_model():
     driver.load(first)
     with pytest.raises(LinkError, match="holds model"):
         driver.attach(second)
-    driver.channel.exchange(load_requests(second, Capacity())[:-1])
+    driver.connection.exchange(load_requests(second, Capacity())[:-1])
     for model in (first, second):
         with pytest.raises(LinkError, match="holds no model"):
             driver.attach(model)

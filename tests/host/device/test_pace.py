@@ -38,7 +38,7 @@ def test_two_thousand_cells_load_in_under_150_ms():
 )
 def test_a_batch_keeps_the_slowest_part_busy(n_rows, sizes):
     rng, model, driver, _ = loaded(**sizes)
-    samples, board = random_samples(rng, model, n_rows), driver.channel.transport.board
+    samples, board = random_samples(rng, model, n_rows), driver.connection.transport.board
     requests = sum(len(encode(Frame(0, 0, row.tobytes()))) for row in driver.wire.pack(samples))
     replies = n_rows * len(encode(Frame(0, 0, bytes(driver.wire.result.itemsize))))
     core = n_rows * clocks_for_one(model, samples[0])
@@ -59,6 +59,6 @@ def test_stop_and_wait_pays_for_the_adapters_latency():
 
 def test_a_single_request_gets_past_that_latency():
     rng, model, driver, _ = loaded()
-    start = driver.channel.transport.now()
+    start = driver.connection.transport.now()
     driver.score(random_samples(rng, model, 1))
-    assert driver.channel.transport.now() - start < 0.003
+    assert driver.connection.transport.now() - start < 0.003

@@ -16,8 +16,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from cellfab import ReservoirClassifier, sweep
 from cellfab.host.cli import main
+from cellfab.host.evaluate.splits import Splitter, folds_of
 from cellfab.host.evaluate.sweep import search, workers
-from cellfab.host.evaluate.sweep.folds import make_folds, window_folds
 from cellfab.host.reservoir import RULE_CLASSES
 
 X, Y = load_iris(return_X_y=True)
@@ -144,12 +144,12 @@ def test_bad_arguments_are_refused(change, message):
 @pytest.mark.parametrize(("n", "cv", "count"), [(100, None, 5), (60_000, None, 1), (60_000, 5, 5)])
 def test_large_data_takes_fewer_folds_by_default(n, cv, count):
     y = np.arange(n) % 2
-    assert len(make_folds(cv, y, y, 0)) == count
+    assert len(folds_of(cv, y, y, seed=0, enough=10_000)) == count
 
 
 def test_no_row_of_a_recording_is_on_both_sides_of_a_fold():
     starts = 4 * np.arange(60)
-    for train, held in window_folds(None, np.arange(60) // 30, starts, 8):
+    for train, held in Splitter(np.arange(60) // 30, 0, starts, 8).folds(None, enough=60):
         gaps = np.abs(starts[:, None] - starts[held]).min(axis=1)
         assert train.tolist() == np.flatnonzero(gaps >= 8).tolist()
 

@@ -6,25 +6,8 @@ import numpy as np
 import pytest
 
 from cellfab.host.export.frozen import export_verilog
-from cellfab.host.learn.estimator import IntegerClassifier
-from cellfab.model import Scaling
-from cellfab.sim import golden
+from cellfab.model import Classes, FrontEnd, Scaling
 from cellfab.sim.random_models import random_network, random_reservoir
-
-
-class Given(IntegerClassifier):
-    """A classifier around a model that was never trained."""
-
-    def fit(self, model, classes=None):
-        self.model_ = model
-        self.classes_ = np.arange(model.n_classes) if classes is None else np.array(classes)
-        return self
-
-    def _validate(self, X):
-        return X
-
-    def _tally(self, X):
-        return golden.tally(self.model_, self.samples(X))
 
 
 def run_testbench(done, *arguments):
@@ -38,7 +21,7 @@ def run_testbench(done, *arguments):
 
 @pytest.fixture
 def classifier():
-    return Given().fit(random_network(np.random.default_rng(3), n_classes=4))
+    return random_network(np.random.default_rng(3), n_classes=4)
 
 
 @pytest.mark.parametrize(
@@ -52,7 +35,7 @@ def test_the_testbench_passes_without_a_warning(classifier, options, tmp_path):
 
 def test_a_reservoir_exports(tmp_path):
     model = random_reservoir(np.random.default_rng(0), is_bit=False, length=4, n_groups=1)
-    assert run_testbench(export_verilog(Given().fit(model), tmp_path / "r.v")).startswith("PASS")
+    assert run_testbench(export_verilog(model, tmp_path / "r.v")).startswith("PASS")
 
 
 @pytest.mark.parametrize(
@@ -80,8 +63,8 @@ def test_the_testbench_needs_its_vectors(classifier, tmp_path):
 
 def test_labels_and_names_stay_in_their_comments(classifier, tmp_path):
     hostile = ["a\nendmodule", "*/ x /* // y", "`define z\\", "é\r synopsys translate_off"]
-    classifier.fit(classifier.model_, hostile)
-    classifier.feature_names_in_ = np.array(hostile * 4)
+    front = replace(classifier.front, names=hostile * 4, units=hostile[::-1] * 4)
+    classifier = replace(classifier, front=front, head=Classes(np.array(hostile)))
     done = export_verilog(classifier, tmp_path / "model.v")
     comment = done.module.read_text().partition("\n\nmodule cellfab_model")[0].splitlines()
     assert all(line.startswith("//") for line in comment)
@@ -95,8 +78,8 @@ def test_the_header_is_enough_to_pack_a_sample(tmp_path):
     X = np.c_[X, np.exp(rng.normal(size=50) * 9), rng.integers(200, size=50)]
     model = random_network(rng, n_integers=5, n_bits=0, n_inputs=60, n_outputs=99)
     network = replace(model.circuit, thresholds=np.zeros(60, int), bits=np.full(60, -1))
-    model = replace(model, front=Scaling.fit(X), circuit=network)
-    done = export_verilog(Given().fit(model), tmp_path / "model.v", X=X)
+    model = replace(model, front=FrontEnd.of(Scaling.fit(X)), circuit=network)
+    done = export_verilog(model, tmp_path / "model.v", X=X)
 
     header = done.module.read_text().replace("\n//       ", " ")
     columns = re.findall(r"\[(\d+):?(\d*)\] +column (\d), \w+: (.*); missing", header)

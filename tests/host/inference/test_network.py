@@ -16,9 +16,7 @@ from cellfab.sim.random_models import random_network, random_samples
 
 def holding(model):
     clf = CorpseClassifier()
-    clf.model_, clf.classes_, clf.logit_scale_ = model, np.arange(model.n_classes), 1.0
-    clf.n_features_in_ = len(model.front.is_bit)
-    clf.input_shape_ = (clf.n_features_in_,)
+    clf.model_ = model
     return clf
 
 
@@ -28,7 +26,7 @@ def voters(hits, measure="hamming"):
     outputs = np.concatenate([np.arange(width) >= count for count in hits]).astype(int)
     network = Network([0], [0], [THRESHOLD], [[0, 0, 0]], [0], outputs)
     patterns = np.repeat(np.eye(len(hits), dtype=int), width, axis=1)
-    return holding(Model(Scaling.of_integers([True]), network, Comparator(patterns, measure)))
+    return holding(Model.of(Scaling.of_integers([True]), network, Comparator(patterns, measure)))
 
 
 @given(
@@ -43,7 +41,7 @@ def test_scores_equal_the_golden_models(seed, n_rows, dtype, bit_share, measure)
     n_integers, n_classes = round(70 * (1 - bit_share)), rng.integers(2, 20)
     model = random_network(rng, n_integers=n_integers, n_bits=70 - n_integers, n_classes=n_classes)
     comparator = Comparator(model.readout.patterns, measure)
-    clf = holding(Model(model.front, model.circuit, comparator))
+    clf = holding(Model.of(model.front.conversion, model.circuit, comparator))
     X = random_samples(rng, model, n_rows) + rng.integers(-1, 2, size=(n_rows, 70))
     X = X.astype(dtype)
     if dtype == np.float32:

@@ -40,5 +40,5 @@ def test_sums_do_not_overflow_when_everything_fires(pool, weight):
     ones = {"rules": [255] * 16, "steps": [1] * 16, "distances": [1]}
     drawn = random_reservoir(rng, length=1000, n_groups=1, **ones, **pool)
     readout = Linear(np.full((2, drawn.circuit.n_features), weight), np.zeros(2, int), 8)
-    model = Model(drawn.front, drawn.circuit, readout)
+    model = Model.of(drawn.front.conversion, drawn.circuit, readout)
     assert (scorer_of(model)(random_samples(rng, model, 3)) == 16_000 * weight).all()

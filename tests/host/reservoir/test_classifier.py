@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 import cellfab
 from cellfab import ReservoirClassifier, ReservoirTransformer, ablate, evolve
 from cellfab.capacity import Capacity
-from cellfab.host.evaluate.reservoir_ablation import without_cells
+from cellfab.host.evaluate.ablation import without_cells
 from cellfab.program import compile_model
 from cellfab.sim import golden
 
@@ -193,8 +193,8 @@ def test_every_channel_of_a_series_is_read():
         ({"kind": "image"}, [np.ones((k, k)) for k in range(1, 5)], "differ in shape"),
         ({"kind": "image", "image_shape": (2, 3)}, np.ones((4, 4)), "image_shape"),
         ({"kind": "series"}, [[1], [1, 2], [3, np.inf], [4]], "infinity in row 2"),
-        ({"kind": "series"}, [np.ones((k, 5)) for k in range(1, 5)], "2 channels, not 1"),
-        ({"kind": "series"}, np.ones((4, 2000, 3)), "samples, channels, time"),
+        ({"kind": "series"}, [np.ones((k, 5)) for k in range(1, 5)], "2 axes, not 1"),
+        ({"kind": "series"}, np.ones((4, 2000, 3)), "samples, axes, time"),
     ],
 )
 def test_bad_input_is_named(settings, X, message):

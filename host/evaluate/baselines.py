@@ -1,14 +1,14 @@
-"""What a model has to beat to be worth a board."""
+"""Simple classifiers that a model has to beat."""
 
 import numpy as np
 from sklearn.neighbors import KNeighborsClassifier
 
 from cellfab.host.data import Dataset
 from cellfab.host.data.labels import distinct_labels
-from cellfab.model.front_ends import conform
+from cellfab.model.conversions import conform
 
 _MOST_PRODUCTS = 2e10
-"""About a second of distances, to which the stored samples are thinned."""
+"""The stored samples are thinned so that the distances take about a second."""
 
 
 def baselines(train: Dataset, test: Dataset) -> dict[str, float]:
@@ -19,7 +19,7 @@ def baselines(train: Dataset, test: Dataset) -> dict[str, float]:
     count = max(20 * len(labels), int(_MOST_PRODUCTS / len(test) / np.prod(train.schema.shape)))
     rows = np.random.default_rng(0).permutation(len(train))[: min(count, 50_000)]
     stored, asked = _dense(train.take(rows)), _dense(test)
-    # Each column of a table has a unit of its own, as has each channel; pixels share one.
+    # Each column of a table has a unit of its own, as has each axis; pixels share one.
     axes = {"table": (0,), "series": (0, 2), "image": None}[train.schema.kind]
     values = np.ma.masked_invalid(stored)
     mean, spread = (f(axis=axes, keepdims=True) for f in (values.mean, values.std))

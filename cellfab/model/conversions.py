@@ -1,20 +1,22 @@
-"""The reservoirs' front ends: from rows, images or series to the samples that a board takes."""
+"""The reservoirs' conversions: from rows, images, series or bit sequences to int16 samples."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from cellfab.model.base import INT16, FrontEnd, require_in
+from cellfab.model import arrays
+from cellfab.model.arrays import Batch
+from cellfab.model.base import INT16, POSITIVE, require_in
+from cellfab.model.front_end import Conversion
 from cellfab.model.scaling import Kind, Scaling
-
-_POSITIVE = range(1, 2**31)
 
 
 @dataclass(frozen=True, eq=False)
-class CellEncoder(FrontEnd):
-    """Cell i is `(x[columns[i]] > thresholds[i]) ^ flips[i]`; a NaN reads as its column's `fill`.
+class CellEncoder(Conversion, tag="cell-encoder"):
+    """Turns a row of values into the first generation of a flat reservoir.
 
+    Cell i is `(x[columns[i]] > thresholds[i]) ^ flips[i]`, and a NaN reads as its column's `fill`.
     That covers rounding, thermometer codes, SimExp and random cell maps.
     """
 
@@ -39,17 +41,18 @@ class CellEncoder(FrontEnd):
         as_given = np.array_equal(self.columns, np.arange(len(self.fill))) and not self.flips.any()
         return None if as_given and (self.thresholds == 0.5).all() else "encoding values as cells"
 
-    def __call__(self, X: np.ndarray) -> np.ndarray:
+    def __call__(self, X: Batch) -> np.ndarray:
+        X = np.asarray(X)
         if X.dtype.kind == "f" and (missing := np.isnan(X)).any():
             X = np.where(missing, self.fill, X)
         return ((X.take(self.columns, axis=1) > self.thresholds) ^ self.flips).astype(np.int16)
 
 
 @dataclass(frozen=True, eq=False)
-class ImageFront(FrontEnd):
-    """Images of `shape`, averaged over squares of `factor` pixels a side, then line after line.
+class Images(Conversion, tag="images"):
+    """Averages images of `shape` over squares of `factor` pixels a side, and scales them.
 
-    All pixels share the one column of `scaling`.
+    All pixels share the one column of `scaling`. A sample holds them line after line.
     """
 
     shape: np.ndarray
@@ -57,8 +60,8 @@ class ImageFront(FrontEnd):
     scaling: Scaling
 
     def __post_init__(self) -> None:
-        self._keep_integers("shape", _POSITIVE, (2,))
-        self._keep_integers("factor", _POSITIVE, ())
+        self._keep_integers("shape", POSITIVE, (2,))
+        self._keep_integers("factor", POSITIVE, ())
         require_in("the number of scaled columns", len(self.scaling.kind), (1,))
 
     @property
@@ -75,17 +78,17 @@ class ImageFront(FrontEnd):
     def host_step(self) -> str | None:
         return "averaging images down" if self.factor > 1 else self.scaling.host_step
 
-    def __call__(self, X: np.ndarray) -> np.ndarray:
-        images = average_down(X.reshape(len(X), *self.shape), self.factor, axes=(1, 2))
+    def __call__(self, X: Batch) -> np.ndarray:
+        images = average_down(np.reshape(X, (len(X), *self.shape)), self.factor, axes=(1, 2))
         return _scaled(self.scaling, images.reshape(len(X), -1))
 
 
 @dataclass(frozen=True, eq=False)
-class SeriesFront(FrontEnd):
-    """Series, each of shape (channels, time), as `conform` leaves them, channel after channel.
+class Series(Conversion, tag="series"):
+    """Applies `conform` to series of shape (axes, time), and scales each axis.
 
-    Each channel has a scaling of one column. `ragged` says that the training series differed in
-    length, so that an array of any width is welcome.
+    A sample holds one axis after another. `ragged` says that the training series differed in
+    length, so that an array of any length is accepted.
     """
 
     length: int
@@ -95,15 +98,15 @@ class SeriesFront(FrontEnd):
     scalings: tuple[Scaling, ...]
 
     def __post_init__(self) -> None:
-        self._keep_integers("length", _POSITIVE, ())
-        self._keep_integers("factor", _POSITIVE, ())
+        self._keep_integers("length", POSITIVE, ())
+        self._keep_integers("factor", POSITIVE, ())
         object.__setattr__(self, "scalings", tuple(self.scalings))
         if {len(scaling.kind) for scaling in self.scalings} != {1}:
-            raise ValueError("a series front end needs a scaling of one column for each channel")
+            raise ValueError("series need a scaling of one column for each axis")
 
     @property
     def grid(self) -> tuple[int, int]:
-        """Channels and length of the series that the board sees."""
+        """Axes and length of the series that the board sees."""
         return len(self.scalings), -(-self.length // self.factor)
 
     @property
@@ -111,7 +114,7 @@ class SeriesFront(FrontEnd):
         return np.zeros(np.prod(self.grid), bool)
 
     @property
-    def n_series(self) -> int:
+    def n_axes(self) -> int:
         return len(self.scalings)
 
     @property
@@ -124,14 +127,45 @@ class SeriesFront(FrontEnd):
         ]
         return ", ".join(dict.fromkeys(step for step in steps if step)) or None
 
-    def __call__(self, X: np.ndarray | Sequence[np.ndarray]) -> np.ndarray:
+    def checked(self, X: ArrayLike, shape: tuple[int, ...]) -> Batch:
+        if arrays.is_listed(X):
+            return arrays.as_series_list(X, self.n_axes)
+        values = arrays.as_numbers(X)
+        if not self.ragged:
+            arrays.require_shape(values, shape)
+        values = values.reshape(len(values), -1, values.shape[-1])
+        arrays.require_axes(values.shape[1], self.n_axes)
+        return values
+
+    def __call__(self, X: Batch) -> np.ndarray:
         series = conform(X, self.length, self.factor, self.normalise)
         return np.hstack([_scaled(each, series[:, k]) for k, each in enumerate(self.scalings)])
 
 
-def conform(
-    X: np.ndarray | Sequence[np.ndarray], length: int, factor: int, normalise: bool
-) -> np.ndarray:
+@dataclass(frozen=True, eq=False)
+class BitSequences(Conversion, tag="bit-sequences"):
+    """Passes on bits of shape (sequences, time, n_bits), or (n, n_bits) for single steps."""
+
+    n_bits: int
+
+    def __post_init__(self) -> None:
+        self._keep_integers("n_bits", POSITIVE, ())
+
+    @property
+    def is_bit(self) -> np.ndarray:
+        return np.ones(self.n_bits, bool)
+
+    def checked(self, X: ArrayLike, shape: tuple[int, ...]) -> Batch:
+        bits = arrays.as_bits(X, "X")
+        if bits.shape[-1] != self.n_bits:
+            raise ValueError(f"X has {bits.shape[-1]} inputs, not {self.n_bits}")
+        return bits
+
+    def __call__(self, X: Batch) -> np.ndarray:
+        return np.asarray(X, np.int16)
+
+
+def conform(X: Batch, length: int, factor: int, normalise: bool) -> np.ndarray:
     """Bring series to one length, average runs of `factor` values, and normalise each if asked.
 
     A series ends at its last value that is not NaN, and is stretched to `length` by linear
@@ -148,16 +182,16 @@ def conform(
 
 
 def recorded_length(series: np.ndarray) -> int:
-    """The length of a (channels, time) series without the NaN that pads its end."""
+    """The length of a (axes, time) series without the NaN that pads its end."""
     return int(np.flatnonzero(~np.isnan(series).all(axis=0)).max(initial=0)) + 1
 
 
 def _stretched(series: np.ndarray, length: int) -> np.ndarray:
     times = np.linspace(0, recorded_length(series) - 1, length)
     stretched = np.full((len(series), length), np.nan)
-    for channel, values in enumerate(series):
+    for axis, values in enumerate(series):
         if len(known := np.flatnonzero(~np.isnan(values))):
-            stretched[channel] = np.interp(times, known, values[known])
+            stretched[axis] = np.interp(times, known, values[known])
     return stretched
 
 

@@ -2,17 +2,17 @@ import numpy as np
 import pytest
 
 from cellfab.model import Scaling
-from cellfab.model.front_ends import CellEncoder, ImageFront, SeriesFront, conform
+from cellfab.model.conversions import CellEncoder, Images, Series, conform
 
 INTEGERS = Scaling.of_integers(np.array([False]))
 NAN = np.nan
 
 
 def test_a_cell_is_above_its_threshold_and_then_flipped():
-    front = CellEncoder([0, 0, 1], np.array([1.0, 1.0, 5.0]), [0, 1, 0], np.array([0.0, 9.0]))
+    conversion = CellEncoder([0, 0, 1], np.array([1.0, 1.0, 5.0]), [0, 1, 0], np.array([0.0, 9.0]))
     X = np.array([[1.0, 5.0], [np.nextafter(1, 2), NAN]])
-    assert front(X).tolist() == [[0, 1, 0], [1, 0, 1]]
-    assert front.host_step == "encoding values as cells"
+    assert conversion(X).tolist() == [[0, 1, 0], [1, 0, 1]]
+    assert conversion.host_step == "encoding values as cells"
 
 
 def test_bits_as_given_need_no_host():
@@ -25,15 +25,15 @@ def test_a_cell_encoder_checks_its_fields():
 
 
 def test_images_are_averaged_down_with_smaller_squares_at_the_edge():
-    front = ImageFront((3, 3), 2, INTEGERS)
+    conversion = Images((3, 3), 2, INTEGERS)
     image = np.array([[[250, 252, 10], [254, 252, 20], [1, 3, 7]]], np.uint8)
-    assert front(image).tolist() == [[252, 15, 2, 7]]
-    assert front.grid == (2, 2) and front.host_step == "averaging images down"
+    assert conversion(image).tolist() == [[252, 15, 2, 7]]
+    assert conversion.grid == (2, 2) and conversion.host_step == "averaging images down"
 
 
 @pytest.mark.parametrize("dtype", [np.int32, np.uint16, np.uint64, np.float32])
 def test_pixels_saturate(dtype):
-    assert ImageFront((1, 2), 1, INTEGERS)(np.array([[40_000, 3]], dtype)).tolist() == [[32767, 3]]
+    assert Images((1, 2), 1, INTEGERS)(np.array([[40_000, 3]], dtype)).tolist() == [[32767, 3]]
 
 
 @pytest.mark.parametrize(
@@ -49,8 +49,8 @@ def test_pixels_saturate(dtype):
     ],
 )
 def test_gaps_are_closed_and_series_stretched(series, expected):
-    front = SeriesFront(5, 1, False, True, (INTEGERS,))
-    assert front([np.array([series], float)]).tolist() == [expected]
+    conversion = Series(5, 1, False, True, (INTEGERS,))
+    assert conversion([np.array([series], float)]).tolist() == [expected]
 
 
 def test_channels_end_together():
@@ -64,7 +64,7 @@ def test_normalising_follows_averaging_and_spares_a_flat_line():
 
 
 def test_host_steps_are_named():
-    assert SeriesFront(8, 1, False, False, (INTEGERS,)).host_step is None
-    front = SeriesFront(8, 2, True, False, (INTEGERS, INTEGERS))
-    assert front.host_step == "averaging series down, normalising each series"
-    assert front.n_series == 2 and len(front.is_bit) == 8
+    assert Series(8, 1, False, False, (INTEGERS,)).host_step is None
+    conversion = Series(8, 2, True, False, (INTEGERS, INTEGERS))
+    assert conversion.host_step == "averaging series down, normalising each series"
+    assert conversion.n_axes == 2 and len(conversion.is_bit) == 8

@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import safetensors.numpy
-from sklearn.exceptions import NotFittedError
 
 from cellfab import CorpseClassifier, load, save
-from cellfab.host import model_file
+from cellfab.model.flatten import digest
 
 X = np.random.default_rng(0).normal(size=(60, 3))
 Y = (X[:, 0] > 0).astype(int)
@@ -27,7 +26,7 @@ def rewrite(path, change):
         document = change(file.metadata()["cellfab"])
     tensors = safetensors.numpy.load_file(path)
     del tensors["sha256"]
-    tensors["sha256"] = model_file._checksum(document, tensors)
+    tensors["sha256"] = np.frombuffer(digest(document, tensors), np.uint8)
     safetensors.numpy.save_file(tensors, path, metadata={"cellfab": document})
 
 
@@ -95,14 +94,14 @@ def test_a_file_cannot_name_a_module_to_import(saved):
 
 
 def test_a_later_format_asks_for_an_upgrade(saved):
-    rewrite(saved, lambda document: document.replace('"version": 1', '"version": 2'))
-    with pytest.raises(ValueError, match=r"format 2.*upgrade cellfab"):
+    rewrite(saved, lambda document: document.replace('"version": 2', '"version": 3'))
+    with pytest.raises(ValueError, match=r"format 3.*upgrade cellfab"):
         load(saved)
 
 
 def test_a_failed_save_leaves_the_old_file_and_no_other(saved, monkeypatch):
     before, clf = saved.read_bytes(), load(saved)
-    with pytest.raises(NotFittedError):
+    with pytest.raises(ValueError, match="call fit"):
         save(CorpseClassifier(), saved)
 
     def interrupt(descriptor):
@@ -110,5 +109,5 @@ def test_a_failed_save_leaves_the_old_file_and_no_other(saved, monkeypatch):
 
     monkeypatch.setattr(os, "fsync", interrupt)
     with pytest.raises(KeyboardInterrupt):
-        save(clf.set_params(n_cells=99), saved)
+        save(clf.fit(X, 1 - Y), saved)
     assert list(saved.parent.iterdir()) == [saved] and saved.read_bytes() == before

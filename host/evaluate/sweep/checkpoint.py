@@ -1,4 +1,4 @@
-"""The file of finished fits, from which an interrupted sweep goes on."""
+"""The file of finished fits, from which an interrupted sweep resumes."""
 
 import os
 import re
@@ -14,14 +14,14 @@ _ENTRY = re.compile(rb"^(\w+) (-?[\d.]+(?:e[-+]\d+)?) (\d+\.\d+);$", re.MULTILIN
 
 
 class Trial(NamedTuple):
-    """One setting on one fold."""
+    """The result of one setting on one fold."""
 
     score: float
     seconds: float
     error: str = ""
 
 
-class Journal:
+class Checkpoint:
     """Trials by key, appended to `path` unless that is None. A line that was cut off is ignored."""
 
     def __init__(self, path: str | os.PathLike[str] | None) -> None:
@@ -38,10 +38,10 @@ class Journal:
             for key, score, seconds in _ENTRY.findall(file.read()):
                 self.trials[key.decode()] = Trial(float(score), float(seconds))
 
-    def key(self, question: object) -> str:
-        """A name that depends on the content alone; with no file, any new name will do."""
+    def key(self, content: object) -> str:
+        """A hash of the content. With no file nothing is reused, so a random key serves."""
         try:
-            return token_hex(8) if self._path is None else joblib.hash(question)
+            return token_hex(8) if self._path is None else joblib.hash(content)
         except PicklingError:
             raise ValueError(
                 "a checkpoint cannot tell one lambda or local function from another: "

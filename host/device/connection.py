@@ -22,13 +22,13 @@ from cellfab.requests import Request
 
 _SEQUENCES = 2**16
 _HANDSHAKE_ROUNDS = 8
-_NO_BOARD_CURE = (
+_NO_BOARD_HINT = (
     "use the board's second port, and check that it holds the bitstream (cellfab flash)"
 )
 
 
-class Channel:
-    """`info` is what the board said at the last handshake."""
+class Connection:
+    """Numbers requests, and matches replies to them. `info` is the last handshake's answer."""
 
     def __init__(self, transport: Transport, *, timeout_s: float) -> None:
         self.transport, self._timeout_s = transport, timeout_s
@@ -54,8 +54,8 @@ class Channel:
             second, more = self._numbered(Opcode.INFO, b"")
             self.transport.write(bytes([FLAG]) + content + more)
             # Short at first, for a damaged frame; then longer, for a board with a backlog.
-            patience_s = self._timeout_s / 16 * 2**attempt
-            deadline, before = min(self.transport.now() + patience_s, give_up_at), None
+            wait_s = self._timeout_s / 16 * 2**attempt
+            deadline, before = min(self.transport.now() + wait_s, give_up_at), None
             while (reply := self._receive(deadline)) and reply.sequence != second:
                 before = reply.sequence
             if reply and reply.code == Status.OK and before == first:
@@ -63,10 +63,10 @@ class Channel:
                 return self.info
             if self.transport.now() >= give_up_at:
                 break
-        raise LinkError(f"no answer from {self.transport.name}: {_NO_BOARD_CURE}")
+        raise LinkError(f"no answer from {self.transport.name}: {_NO_BOARD_HINT}")
 
     def exchange(self, requests: Iterable[Request]) -> list[bytes]:
-        """Send requests as fast as the board's window allows; return the replies' payloads.
+        """Send requests as fast as the board's backlog allows; return the replies' payloads.
 
         At the first fault this returns those so far, and `is_chained` is false.
         """
@@ -115,7 +115,7 @@ class Channel:
             self._replies.extend(self._decoder.feed(self.transport.read(remaining_s)))
         reply = self._replies.popleft()
         if reply.code < Status.OK:
-            raise LinkError(f"{self.transport.name} echoes what it is sent: {_NO_BOARD_CURE}")
+            raise LinkError(f"{self.transport.name} echoes what it is sent: {_NO_BOARD_HINT}")
         return reply
 
     def _parse_info(self, payload: bytes) -> BoardInfo:

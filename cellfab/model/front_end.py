@@ -1,0 +1,138 @@
+"""The front end: everything between a user's raw input and the sample that a circuit reads."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from itertools import zip_longest
+from types import NoneType
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cellfab.model import arrays
+from cellfab.model.arrays import Batch
+from cellfab.model.base import POSITIVE, Part, require_in
+
+
+class Conversion(Part, ABC):
+    """Turns raw values into int16. It runs on the host, and is a model's only float arithmetic."""
+
+    @property
+    @abstractmethod
+    def is_bit(self) -> np.ndarray:
+        """For each converted value, whether it is 0 or 1 and so travels packed."""
+
+    @property
+    def host_step(self) -> str | None:
+        """Names the work that keeps a sensor from feeding the board directly, if there is any."""
+        return None
+
+    @property
+    def n_axes(self) -> int:
+        """How many equally long time series follow one another in a sample; 0 if it has no time."""
+        return 0
+
+    def checked(self, X: ArrayLike, shape: tuple[int, ...]) -> Batch:
+        """Validate X against the shape of a training sample, and lay it out for `__call__`."""
+        values = arrays.as_numbers(X)
+        arrays.require_shape(values, shape)
+        return values.reshape(len(values), -1)
+
+    @abstractmethod
+    def __call__(self, X: Batch) -> np.ndarray:
+        """Return int16 values, a row for each sample."""
+
+
+class SignalStage(Part, ABC):
+    """Integer signal processing, such as a filter bank, between the conversion and the circuit."""
+
+    @property
+    @abstractmethod
+    def grid(self) -> tuple[int, int]:
+        """The number and the length of the series that the stage puts out."""
+
+    @abstractmethod
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        """Map rows of converted values to int16 rows that hold one output series after another."""
+
+
+@dataclass(frozen=True, eq=False)
+class FrontEnd(Part, tag="front-end"):
+    """Checks raw input, and applies `binarize`, `conversion` and `signal` in that order.
+
+    `shape` is that of one raw sample in training. `names` and `units` are empty, or describe each
+    column of a table or each axis of a recording. With `binarize`, a value reads as 1 if it is
+    above that level, and as 0 if it is not or is missing.
+    """
+
+    conversion: Conversion
+    shape: tuple[int, ...]
+    names: tuple[str, ...] = ()
+    units: tuple[str, ...] = ()
+    binarize: float | None = None
+    signal: SignalStage | None = None
+
+    def __post_init__(self) -> None:
+        self._require_type("conversion", Conversion)
+        self._require_type("signal", SignalStage, NoneType)
+        self._require_type("binarize", float, NoneType)
+        require_in("the number of a sample's axes", len(self.shape), (1, 2))
+        for size in self.shape:
+            require_in("the size of a sample", size, POSITIVE)
+        object.__setattr__(self, "shape", tuple(map(int, self.shape)))
+        for field in ("names", "units"):
+            object.__setattr__(self, field, texts := tuple(map(str, getattr(self, field))))
+            counts = 0, self.conversion.n_axes or self.shape[0], math.prod(self.shape)
+            require_in(f"the number of {field}", len(texts), counts)
+
+    @classmethod
+    def of(cls, conversion: Conversion) -> "FrontEnd":
+        """A front end for unnamed rows that have one raw value for each converted one."""
+        return cls(conversion, (len(conversion.is_bit),))
+
+    @property
+    def column_names(self) -> tuple[str, ...]:
+        """A name for each raw value, or none if the names are those of axes."""
+        return self.names if len(self.names) == math.prod(self.shape) else ()
+
+    @property
+    def is_bit(self) -> np.ndarray:
+        """For each value of a sample, whether it is 0 or 1 and so travels packed."""
+        return (
+            np.zeros(math.prod(self.signal.grid), bool) if self.signal else self.conversion.is_bit
+        )
+
+    @property
+    def n_axes(self) -> int:
+        """How many equally long time series follow one another in a sample; 0 if it has no time."""
+        return self.signal.grid[0] if self.signal else self.conversion.n_axes
+
+    @property
+    def host_step(self) -> str | None:
+        """Names the work that keeps a sensor from feeding the board directly, if there is any."""
+        steps = (
+            self.binarize is not None and f"binarising at {self.binarize:g}",
+            self.conversion.host_step,
+            self.signal and f"the {self.signal.tag}",
+        )
+        return ", ".join(step for step in steps if step) or None
+
+    def __call__(self, X: ArrayLike) -> np.ndarray:
+        """The int16 samples that a board takes for raw input. Bad input raises ValueError."""
+        return self.convert(self.prepare(X))
+
+    def prepare(self, X: ArrayLike) -> Batch:
+        """The first half of a call: validate X, and binarise it if the model does."""
+        given = arrays.column_names(X)
+        for found, wanted in zip_longest(given, self.column_names):
+            if given and self.column_names and found != wanted:
+                raise ValueError(
+                    f"X has the column {found!r} where training had {wanted!r}: "
+                    "give the same columns in the same order"
+                )
+        return arrays.binarized(self.conversion.checked(X, self.shape), self.binarize)
+
+    def convert(self, X: Batch) -> np.ndarray:
+        """The second half of a call, which large inputs can take a block of rows at a time."""
+        values = self.conversion(X)
+        return self.signal(values) if self.signal else values
