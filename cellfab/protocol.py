@@ -1,7 +1,7 @@
-"""The link between host and board. Gateware and driver both take it from here.
+"""The protocol between host and board, which the gateware and the driver both import.
 
 A frame is a header (code, sequence number), a payload and a CRC-32, escaped as in PPP and ended by
-a flag. docs/protocol.md has the whole of it.
+a flag. docs/protocol.md specifies it in full.
 """
 
 import zlib
@@ -23,7 +23,7 @@ HEADER_BYTES = bitfields.size_in_bytes(HEADER)
 CRC_BYTES = 4
 
 FLUSH = 0x40
-"""Added to an opcode: follow the reply with FLUSH_BYTES flags, unless another reply is ready."""
+"""Added to an opcode, this asks for FLUSH_BYTES flags after the reply, or until the next reply."""
 FLUSH_BYTES = 512
 """A USB adapter hands over a full packet at once, but holds back a short one for 16 ms."""
 
@@ -37,12 +37,13 @@ class Opcode(IntEnum):
     """
 
     INFO = 1
+    """Describe the board and its model."""
     BEGIN = 2
     """Forget the model, and start to load another."""
     WRITE = 3
-    """The next words of the program."""
+    """Append words to the program."""
     COMMIT = 4
-    """The descriptor, which makes the program usable."""
+    """Set the descriptor, which makes the program usable."""
     CLASSIFY = 5
     """Score a sample from a reset state."""
     STEP = 6
@@ -70,7 +71,7 @@ class Flash(IntEnum):
 
 
 FLASH_MODEL_ADDRESS = 2**20
-"""Past the bitstream. A stored model is the frames that would load it over the link."""
+"""Where a model is stored, past the bitstream, as the frames that would load it over the link."""
 
 DESCRIPTOR = {
     "model_id": 64,
@@ -80,6 +81,7 @@ DESCRIPTOR = {
     "jaccard": 1,
     "reserved": 5,
 }
+"""What a board must know of a model besides its program."""
 INFO = {
     "version": 8,
     "loaded": 1,
@@ -101,9 +103,11 @@ _FLAG, _ESCAPE = bytes([FLAG]), bytes([ESCAPE])
 _ESCAPED_FLAG = bytes([ESCAPE, FLAG ^ ESCAPE_XOR])
 _ESCAPED_ESCAPE = bytes([ESCAPE, ESCAPE ^ ESCAPE_XOR])
 _LONGEST_ENCODING = 2**14
+"""No frame is this long, so a decoder need keep no more bytes while it waits for a flag."""
 
 
 def encode(frame: Frame) -> bytes:
+    """Returns the frame as it goes on the wire: with its CRC, escaped, and ended by a flag."""
     body = bytes([frame.code]) + frame.sequence.to_bytes(2, "little") + frame.payload
     body += zlib.crc32(body).to_bytes(CRC_BYTES, "little")
     return body.replace(_ESCAPE, _ESCAPED_ESCAPE).replace(_FLAG, _ESCAPED_FLAG) + _FLAG
@@ -116,6 +120,7 @@ class Decoder:
         self._unfinished = b""
 
     def feed(self, received: bytes) -> list[Frame]:
+        """Returns the intact frames that these bytes complete."""
         *finished, rest = (self._unfinished + received).split(_FLAG)
         self._unfinished = rest[-_LONGEST_ENCODING:]
         frames = []
@@ -152,6 +157,7 @@ class BoardInfo(NamedTuple):
 
     @classmethod
     def from_bytes(cls, payload: bytes) -> "BoardInfo":
+        """Raises ValueError if the payload describes a board that cannot exist."""
         info = bitfields.from_bytes(INFO, payload)
         return cls(
             Capacity(**{field.name: info[field.name] for field in fields(Capacity)}),

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from cellfab import ReservoirClassifier
-from cellfab.capacity import Capacity, group_words
+from cellfab.capacity import Capacity
 from cellfab.program import compile_model
+from cellfab.program.costs import group_words, words_for_groups
 from cellfab.sim.random_models import random_network, random_reservoir, random_ring
 
 
@@ -20,8 +21,8 @@ from cellfab.sim.random_models import random_network, random_reservoir, random_r
         (random_network, {"n_outputs": 6000, "n_classes": 64}, "words of memory.* lower n_cells"),
         (random_reservoir, {"distances": [1] * 4}, "4 generations.* lower steps"),
         (random_reservoir, {"distances": [128]}, "distance"),
-        (random_reservoir, {"length": 4097}, "cells in a row"),
-        (random_reservoir, {"length": 2048, "pool": "count", "region": (1, 2048)}, "window"),
+        (random_reservoir, {"length": 4097}, "positions in a row"),
+        (random_reservoir, {"length": 2048, "pool": "count", "region": (1, 2048)}, "region"),
         (random_reservoir, {"n_groups": 2000}, "words of memory.* lower n_channels"),
         (random_ring, {"size": 2000, "span": (1, 6)}, "nodes.* fewer generations"),
     ],
@@ -47,7 +48,7 @@ def test_the_size_that_trainers_plan_with_is_the_programs(bits, n_classes):
     model = random_reservoir(np.random.default_rng(0), n_groups=9, n_classes=n_classes, bits=bits)
     planned = sum(
         group_words(
-            n_windows=np.prod(g.grid),
+            n_regions=np.prod(g.grid),
             n_channels=g.n_channels,
             pool=g.pool,
             n_classes=n_classes,
@@ -55,7 +56,7 @@ def test_the_size_that_trainers_plan_with_is_the_programs(bits, n_classes):
         )
         for g in model.circuit.groups
     )
-    spare = Capacity().words_for_groups(n_classes) - planned
+    spare = words_for_groups(Capacity(), n_classes) - planned
     assert len(compile_model(model, Capacity()).words) + spare == Capacity().memory_words
 
 

@@ -1,4 +1,4 @@
-"""Lays a model out in a board's memory."""
+"""Compiles a model for the loadable core, and says what it takes of a board's memory and time."""
 
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from cellfab.program.ring import assemble_ring
 from cellfab.program.words import WATCHDOG_CLOCKS, Op
 from cellfab.wire import WireFormat
 
-_CURES = {
+_HINTS = {
     Network: "lower n_cells",
     Reservoir: "lower n_channels or the weights' bits",
     Ring: "keep fewer generations, or lower the weights' bits",
@@ -22,15 +22,17 @@ _CURES = {
 
 
 class Program(NamedTuple):
+    """A compiled model: the 64-bit `words` to load, and the sizes of a sample and a result."""
+
     words: np.ndarray
     sample_bytes: int
     result_bytes: int
     clocks: int
-    """An estimate for one sample, which leaves out waits for a reservoir's readout."""
+    """An estimate for one sample. See `cellfab.program.costs.group_clocks` for what it omits."""
 
 
 def compile_model(model: Model, capacity: Capacity) -> Program:
-    """Raises a ValueError that says what overflows, by how much, and which setting to lower."""
+    """Raises a ValueError, with the setting to lower, if the model does not fit the board."""
     wire, asm = WireFormat(model), Assembler()
     require_fit("classes", model.n_classes, capacity.classes, "merge or drop classes")
     require_fit("bytes a sample", wire.sample_bytes, capacity.sample_bytes, "use fewer columns")
@@ -44,7 +46,7 @@ def compile_model(model: Model, capacity: Capacity) -> Program:
     asm.instruction(Op.END)
     # A flat reservoir has no n_channels to lower: its channels are its generations.
     is_flat = isinstance(model.front.conversion, CellEncoder)
-    cure = "lower steps, or use fewer columns or levels" if is_flat else _CURES[type(model.circuit)]
-    require_fit("words of memory", asm.address, capacity.memory_words, cure)
-    require_fit("clocks a sample", asm.clocks, WATCHDOG_CLOCKS // 2, cure)
+    hint = "lower steps, or use fewer columns or levels" if is_flat else _HINTS[type(model.circuit)]
+    require_fit("words of memory", asm.address, capacity.memory_words, hint)
+    require_fit("clocks a sample", asm.clocks, WATCHDOG_CLOCKS // 2, hint)
     return Program(asm.words(), wire.sample_bytes, wire.result.itemsize, asm.clocks)

@@ -1,4 +1,4 @@
-"""A CORPSE network as a program."""
+"""Compiles a CORPSE network: its inputs, then its cells, whose votes the lanes count."""
 
 from collections.abc import Callable
 from itertools import pairwise
@@ -13,7 +13,7 @@ from cellfab.program.words import CELL, INPUT, JACCARD_OFFSET, Op
 from cellfab.wire import WireFormat
 
 COPY_B = 204
-"""The rule whose value is its middle source."""
+"""The rule that copies a cell's middle source."""
 
 
 def assemble_network(
@@ -60,7 +60,7 @@ def assemble_network(
 def emit_inputs(
     asm: Assembler, wire: WireFormat, columns: np.ndarray, thresholds: np.ndarray, bits: np.ndarray
 ) -> None:
-    """Encode the input nodes. A picked bit is a value of 0 or 1, and is compared like any other."""
+    """Emits the input nodes. A picked bit is read as 0 or 1, and compared like any other value."""
     picks, packed = bits != THRESHOLD, wire.is_bit[columns]
     words = to_words(
         INPUT,
@@ -87,19 +87,20 @@ def emit_votes(
     count_fired: bool,
     drain: Callable[[slice, bool], None],
 ) -> None:
-    """Evaluate cells, and count in the lanes where `cells[voters]` meet each of the patterns.
+    """Emits the cells, so that lane k counts the `voters` that are 1 where pattern k has a 1.
 
-    A word has room for LANES patterns, so they are taken a block at a time, and a voter is
-    evaluated again for each block in which it has a 1. `drain(block, is_first)` empties the lanes.
+    `voters` are indices into `cells`. A word has room for LANES patterns, so these are taken a
+    block at a time, and a voter is evaluated again for each block in which it has a 1.
+    `drain(block, is_first)` must emit the SUM that empties the lanes, before they can overflow.
     """
     blocks = [slice(start, start + LANES) for start in range(0, len(patterns), LANES)]
     masks = np.array([join(patterns[block].T, 1) for block in blocks])
 
     # A stored cell has to be evaluated anyway, so its first vote costs nothing.
-    rides = np.zeros(len(voters), bool)
-    rides[np.unique(voters, return_index=True)[1]] = True
-    rides &= is_stored[voters]
-    counted_in = np.where(rides, 0, (masks != 0).argmax(axis=0))
+    votes_as_stored = np.zeros(len(voters), bool)
+    votes_as_stored[np.unique(voters, return_index=True)[1]] = True
+    votes_as_stored &= is_stored[voters]
+    counted_in = np.where(votes_as_stored, 0, (masks != 0).argmax(axis=0))
 
     for index, block in enumerate(blocks):
         counted = count_fired & (counted_in == index)
@@ -107,8 +108,8 @@ def emit_votes(
         words, n_stored = (cells[voters] | votes)[votes != 0], 0
         if index == 0:
             stored = cells.copy()
-            stored[voters[rides]] |= votes[rides]
-            others = (cells[voters] | votes)[(votes != 0) & ~rides]
+            stored[voters[votes_as_stored]] |= votes[votes_as_stored]
+            others = (cells[voters] | votes)[(votes != 0) & ~votes_as_stored]
             words, n_stored = np.append(stored[is_stored], others), int(is_stored.sum())
 
         may_vote = np.flatnonzero(words >> np.uint64(64 - LANES))

@@ -1,27 +1,18 @@
-"""A reservoir as a program."""
+"""Compiles a reservoir: each group is launched, and then its features are collected."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from cellfab import capacity as limits
-from cellfab.bitfields import countdown, join, to_words
-from cellfab.capacity import GROUP_HEADER_WORDS, LANES, Capacity
+from cellfab.bitfields import Signed, Wrapping, countdown, join, to_words
+from cellfab.capacity import LANES, Capacity
 from cellfab.model import Group, Linear, Reservoir
 from cellfab.model.reservoir import LEVEL_BITS
-from cellfab.program.assembler import (
-    LANE_GAP_CLOCKS,
-    Assembler,
-    byte_words,
-    class_fields,
-    require_fit,
-)
+from cellfab.program.assembler import Assembler, byte_words, class_fields, require_fit
+from cellfab.program.costs import LAUNCH_WORDS, clocks_a_position, group_clocks, stage_distances
 from cellfab.program.words import DISTANCE_BITS, GROUP_SETTINGS, GROUP_START, Op
 from cellfab.wire import WireFormat
-
-_DRAIN_CLOCKS = 50
-_POOL_REVISIT_CLOCKS = 3
-"""The pool needs this long between one line's visit to a window and the next line's."""
 
 
 class _Pass(NamedTuple):
@@ -37,23 +28,22 @@ def assemble_reservoir(
 ) -> None:
     asm.start_scores(readout.bias)
     passes: list[_Pass] = []
+    clocks = asm.clocks
     ends = np.cumsum([group.n_features for group in reservoir.groups])
     for group, weights in zip(reservoir.groups, np.split(readout.weights.T, ends), strict=False):
         _check_limits(group, wire, capacity)
-        settings, clocks = _settings(group, wire, capacity.stages)
+        settings = _settings(group, wire, capacity.stages)
         for fields, words in _weighings(group, weights, readout.bits):
             fields |= {"last_lane": group.n_channels - 1}
             fields |= {"pipeline": len(passes) % capacity.pipelines}
             passes.append(_Pass(settings, fields, words))
-            asm.clocks += clocks // capacity.pipelines + _DRAIN_CLOCKS
-        if group.pool == "count":
-            asm.clocks += weights.size + LANE_GAP_CLOCKS * len(weights)
+        clocks += group_clocks(group, capacity, n_classes=readout.shape[0], bits=readout.bits)
 
     # Every pipeline is kept busy: a pass is collected only when its pipeline is needed again.
     lead = capacity.pipelines - 1
     n_launched = np.minimum(np.arange(len(passes)) + 1 + lead, len(passes))
     collect_ends = np.cumsum([1 + len(each.weights) for each in passes])
-    collect_ends += asm.address + n_launched * (GROUP_HEADER_WORDS - 1)
+    collect_ends += asm.address + n_launched * LAUNCH_WORDS
     for turn in range(len(passes) + lead):
         if turn < len(passes):
             settings, fields, words = passes[turn]
@@ -62,50 +52,49 @@ def assemble_reservoir(
             _, fields, words = passes[turn - lead]
             asm.instruction(Op.COLLECT, target=collect_ends[turn - lead], **fields)
             asm.data(words)
+    # The groups' own estimates already include their instructions.
+    asm.clocks = clocks
 
 
 def _check_limits(group: Group, wire: WireFormat, capacity: Capacity) -> None:
     if capacity.stages == 0:
         raise ValueError("this bitstream has no reservoir: build the default one")
-    height, width = _window(group)
+    height, width = _region(group)
     require_fit("generations", len(group.distances), capacity.stages, "lower steps")
-    require_fit("cells in a row", group.length, limits.MAX_LENGTH, "use a smaller input")
+    require_fit("positions in a row", group.length, limits.MAX_LENGTH, "use a smaller input")
     farthest = int(group.distances.max(initial=1))
-    require_fit("cells of distance", farthest, limits.MAX_DISTANCE, "shorten the distances")
-    require_fit("lines in a window", height, limits.MAX_WINDOW, "pool less")
+    require_fit("positions of distance", farthest, limits.MAX_DISTANCE, "shorten the distances")
+    require_fit("lines in a region", height, limits.MAX_REGION, "pool less")
     if group.pool == "count":
-        require_fit("cells in a window", width, limits.MAX_COUNT, "use more segments")
+        require_fit("positions in a region", width, limits.MAX_COUNT, "use more segments")
     if height > 1:
-        require_fit("windows across", group.grid[1], limits.MAX_WINDOWS_ACROSS, "pool more")
+        require_fit("regions across", group.grid[1], limits.MAX_REGIONS_ACROSS, "pool more")
     span = slice(group.start, group.stop)
     if np.ptp(wire.is_bit[span].astype(int)) or np.diff(wire.bit_addresses[span], 2).any():
-        raise ValueError("a group of channels must read one series, of only bits or only integers")
+        raise ValueError("a group of channels must read one axis, of only bits or only integers")
 
 
-def _window(group: Group) -> tuple[int, int]:
+def _region(group: Group) -> tuple[int, int]:
+    """Returns the height and width of the group's regions, cut down to those of its row."""
     height, width = group.region.tolist()
     return min(height, group.length // group.width), min(width, group.width)
 
 
-def _settings(group: Group, wire: WireFormat, stages: int) -> tuple[np.ndarray, int]:
-    """The words that set up a group, and the clocks that one pass over its row takes."""
+def _settings(group: Group, wire: WireFormat, stages: int) -> np.ndarray:
+    """Returns the words that follow a group's LAUNCH."""
     is_bit, is_ring = bool(wire.is_bit[group.start]), group.edges == "ring"
     addresses = wire.addresses_from_end[group.start : group.stop]
     row_address, stride = int(addresses[0]), int(np.diff(addresses).max(initial=0))
-    height, width = _window(group)
-    # Every cell passes through every stage, and an unused stage is quickest at distance 1.
-    distances = np.pad(group.distances, (0, stages - len(group.distances)), constant_values=1)
-    reach = int(distances.sum())
-    first_cell = -reach % group.length if is_ring else 0
-    # Taps of zero slow a narrow image down for the pool.
-    n_taps = max(len(group.taps), -(-_POOL_REVISIT_CLOCKS // group.width) if height > 1 else 1)
+    height, width = _region(group)
+    distances, n_taps = stage_distances(group, stages), clocks_a_position(group)
+    first_cell = -int(distances.sum()) % group.length if is_ring else 0
     # One step of rule 0 silences a lane that has no channel.
     spare = (0, LANES - group.n_channels)
     rules, steps = np.pad(group.rules, spare), np.pad(group.steps, spare, constant_values=1)
     fields = {
-        "thresholds_low": join(~group.thresholds[:3], LEVEL_BITS),
+        "thresholds_low": join(~group.thresholds[:3], Signed(LEVEL_BITS)),
         "thresholds_high": ~group.thresholds[3],
-        "taps": join(np.pad(group.taps, (0, n_taps - len(group.taps)))[::-1], 4),
+        "taps": join(np.pad(group.taps, (0, n_taps - len(group.taps)))[::-1], Signed(4)),
         "n_taps": countdown(n_taps),
         "is_bit": is_bit,
         "ring": is_ring,
@@ -122,28 +111,27 @@ def _settings(group: Group, wire: WireFormat, stages: int) -> tuple[np.ndarray, 
         "address": row_address + first_cell * stride,
         "first_lap": countdown(group.length - first_cell),
         "lines": countdown(group.length // group.width),
-        "minus_distances": join(-distances, DISTANCE_BITS),
+        "minus_distances": join(-distances, Wrapping(DISTANCE_BITS)),
     }
     words = [
         to_words(layout, **{name: fields[name] for name in layout})
         for layout in (*GROUP_SETTINGS, GROUP_START)
     ]
-    clocks = (group.length + reach * (1 + is_ring)) * n_taps
-    return np.concatenate(words), clocks
+    return np.concatenate(words)
 
 
 def _planes(values: np.ndarray, places: range) -> np.ndarray:
-    """One bit of every lane's value, then the next."""
-    return join((values >> np.array(places)[:, None]).ravel(), 1)
+    """Returns bit planes: one bit of every lane's value, then the next bit, and so on."""
+    return join((values >> np.array(places)[:, None] & 1).ravel(), 1)
 
 
 def _weighings(
     group: Group, weights: np.ndarray, bits: int
 ) -> list[tuple[dict[str, int], np.ndarray]]:
-    """Instruction fields and weight words for each time that the group has to run.
+    """Returns the instruction fields and the weight words for each pass that the group needs.
 
-    Counts are weighed by bytes. A bit picks a word of LANES nibbles, so more classes, or a second
-    nibble, take another pass.
+    A count pool's weights are bytes, and take one pass. Each feature of an any-pool selects one
+    word of LANES 4-bit weights, so more classes, or wider weights, take further passes.
     """
     n_classes = weights.shape[1]
     if group.pool == "count":
@@ -153,5 +141,6 @@ def _weighings(
         block = weights[:, first : first + LANES]
         for shift in range(0, bits, 4):
             fields = {"factor": 2**shift, "signed": shift + 4 == bits}
-            passes.append((fields | class_fields(first, block.shape[1]), join(block >> shift, 4)))
+            fields |= class_fields(first, block.shape[1])
+            passes.append((fields, join(block >> shift & 0xF, 4)))
     return passes

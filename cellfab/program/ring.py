@@ -1,4 +1,4 @@
-"""A ring as a program: its generations are CORPSE cells, and its state stays in their nodes."""
+"""Compiles a ring. Its generations are CORPSE cells, and its state stays in their nodes."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from cellfab.program.words import ADDRESS_BITS, Op
 from cellfab.wire import WireFormat
 
 _RULES = {"keep": 0xF0, "overwrite": 0xCC, "xor": 0x3C}
-"""Of a cell whose first source is its old state and whose second is an input."""
+"""The rule that injects an input, for a cell that reads its old state and then that input."""
 
 
 def assemble_ring(
@@ -59,12 +59,12 @@ def assemble_ring(
 
 
 def _generation(ring: Ring, row: int) -> np.ndarray:
-    """The cells of the generation that follows the one at node `row`."""
+    """Returns the cell words of the generation after the one that starts at node `row`."""
     return cell_words(row + (np.arange(ring.size)[:, None] + [-1, 0, 1]) % ring.size, ring.rule)
 
 
 def _alternate(asm: Assembler, ring: Ring, rows: tuple[int, int], steps: int) -> int:
-    """Take `steps` generations from the first of two rows, and return where the last one lies."""
+    """Emits `steps` generations, to and fro between two rows, and returns the last one's row."""
 
     def step(source: int) -> None:
         asm.run(Op.CELLS, _generation(ring, rows[source]), store=True, target=rows[1 - source])

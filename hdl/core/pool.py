@@ -4,7 +4,7 @@ from amaranth import Cat, Module, Mux
 from amaranth.lib import data
 from amaranth.lib.wiring import Component, In, Out
 
-from cellfab.capacity import LANES, MAX_WINDOWS_ACROSS
+from cellfab.capacity import LANES, MAX_REGIONS_ACROSS
 from cellfab.hdl.core.settings import SETTINGS, START
 from cellfab.hdl.lib.logic import (
     RAM_LATENCY,
@@ -51,7 +51,7 @@ class Pool(Component):
             ]
         across, down = Countdown(len(settings.region_width)), Countdown(len(settings.region_height))
         column, line = Countdown(len(settings.width)), Countdown(len(self.start.payload.lines))
-        region, top_line = register(range(MAX_WINDOWS_ACROSS)), register()
+        region, top_line = register(range(MAX_REGIONS_ACROSS)), register()
         takes = self.i.valid & self.running
         leaves_window, bottom_line = across.last | column.last, down.last | line.last
         ends = column.last & line.last
@@ -74,7 +74,7 @@ class Pool(Component):
             m.d.sync += top_line.eq(down.last)
 
         # `stretch` gathers one line of a region, and `above` keeps the lines before it.
-        above = block_ram(m, "above", LANES, MAX_WINDOWS_ACROSS)
+        above = block_ram(m, "above", LANES, MAX_REGIONS_ACROSS)
         write, read = above.write_port(), above.read_port()
         stretch, opens = register(LANES), register()
         with m.If(self.i.valid):

@@ -17,8 +17,7 @@ from cellfab.hdl.lib.logic import (
     register,
     struct,
 )
-from cellfab.program.assembler import LANE_GAP_CLOCKS
-from cellfab.program.words import CLASS_BITS, INSTRUCTION
+from cellfab.program.words import CLASS_BITS, INSTRUCTION, LANE_GAP_CLOCKS
 
 SCORE_PORT = wiring.Signature({"index": Out(CLASS_BITS), "score": In(32)})
 """Reads a finished score, RAM_LATENCY clocks after its index."""

@@ -61,7 +61,7 @@ class Sequencer(Component):
         arrives = delayed(m, fetch, WORD_LATENCY)
         decoded = Cat(arriving.op == op for op in Op)
         instruction, op = register(struct(INSTRUCTION)), register(OPS)
-        words = Countdown(INSTRUCTION["words"])
+        words = Countdown(len(arriving.words))
         m.d.sync += self.begins.eq(decoded & arrives.replicate(len(Op)))
         m.d.comb += [self.instruction.eq(instruction), self.running.eq(op)]
         with m.If(arrives):

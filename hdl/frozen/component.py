@@ -1,11 +1,12 @@
 """A frozen model for use in an Amaranth design."""
 
-from amaranth import Cat, Const, Module, Signal, Value
-from amaranth.lib import stream, wiring
+from amaranth import Cat, Const, Module, Signal, Value, signed
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from cellfab.hdl.frozen.circuit import DEFAULT_PIPELINE, Circuit
-from cellfab.hdl.frozen.netlist import ONE, ZERO, Kind, Wire, formula
+from cellfab.hdl.frozen.compiler.circuit import DEFAULT_PIPELINE, Circuit
+from cellfab.hdl.frozen.compiler.formats import ResultFormat
+from cellfab.hdl.frozen.compiler.netlist import ONE, ZERO, Kind, Wire, formula
 from cellfab.model import Model
 
 
@@ -20,9 +21,6 @@ class FrozenModel(wiring.Component):
     See `Circuit` for the other options. A reset drops the samples in flight.
     """
 
-    i: stream.Interface
-    o: stream.Interface
-
     def __init__(
         self,
         model: Model,
@@ -34,12 +32,9 @@ class FrozenModel(wiring.Component):
     ) -> None:
         self.circuit = Circuit(model, pipeline=pipeline, scores=scores, early_scores=early_scores)
         self._always_ready = always_ready
-        super().__init__(
-            {
-                "i": In(stream.Signature(self.circuit.sample.width, always_ready=always_ready)),
-                "o": Out(stream.Signature(self.circuit.result, always_ready=always_ready)),
-            }
-        )
+        samples = stream.Signature(self.circuit.sample.width, always_ready=always_ready)
+        results = stream.Signature(_layout(self.circuit.result), always_ready=always_ready)
+        super().__init__({"i": In(samples), "o": Out(results)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -72,3 +67,9 @@ class FrozenModel(wiring.Component):
             with m.If(self.i.ready):
                 m.d.sync += steps
         return m
+
+
+def _layout(result: ResultFormat) -> data.StructLayout:
+    scores = data.ArrayLayout(signed(result.score_bits or 1), result.n_classes)
+    members = {"label": result.label_bits} | ({"scores": scores} if result.score_bits else {})
+    return data.StructLayout(members | ({"fired": result.fired_bits} if result.fired_bits else {}))

@@ -5,16 +5,14 @@ from collections.abc import Container
 from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 from amaranth.lib.memory import Memory
 
-from cellfab.capacity import Capacity
+from cellfab.capacity import MAX_FROZEN_CLASSES, MAX_SAMPLE_BYTES, MIN_SAMPLE_BYTES, Capacity
+from cellfab.hdl.frozen.compiler.formats import BYTE_BITS
 from cellfab.hdl.frozen.component import FrozenModel
-from cellfab.hdl.frozen.ports import BYTE_BITS
 from cellfab.hdl.lib.logic import delayed, register, select, split
 from cellfab.hdl.ports import SAMPLE_LATENCY, Core
 from cellfab.model import Model
 from cellfab.wire import WireFormat
 
-_MAX_CLASSES = 256
-_MIN_SAMPLE_BYTES = 16
 _PLACE_BITS = 4
 """The low bits of a bit's address, which give its place in a halfword."""
 _BIT_CLOCKS = SAMPLE_LATENCY + 2
@@ -32,17 +30,17 @@ class FrozenCore(Core):
 
     def __init__(self, model: Model) -> None:
         self._wire = wire = WireFormat(model)
-        if wire.sample_bytes > Capacity.sample_bytes:
+        if wire.sample_bytes > MAX_SAMPLE_BYTES:
             raise ValueError(
                 f"a sample takes {wire.sample_bytes:,} bytes and the link carries "
-                f"{Capacity.sample_bytes:,}: train on fewer columns"
+                f"{MAX_SAMPLE_BYTES:,}: train on fewer columns"
             )
-        if model.n_classes > _MAX_CLASSES:
+        if model.n_classes > MAX_FROZEN_CLASSES:
             raise ValueError(
-                f"the link names {_MAX_CLASSES} classes at most, not {model.n_classes}"
+                f"the link names {MAX_FROZEN_CLASSES} classes at most, not {model.n_classes}"
             )
         self.frozen = FrozenModel(model, scores=True, early_scores=True, always_ready=True)
-        room = max(_MIN_SAMPLE_BYTES, 2 ** (wire.sample_bytes - 1).bit_length())
+        room = max(MIN_SAMPLE_BYTES, 2 ** (wire.sample_bytes - 1).bit_length())
         capacity = Capacity(
             memory_words=0, nodes=0, sample_bytes=room, classes=model.n_classes, stages=0
         )
@@ -134,6 +132,6 @@ class FrozenCore(Core):
         scores = [Signal(signed(8 * self._wire.score_bytes)) for _ in result.scores]
         m.d.comb += [wide.eq(score) for wide, score in zip(scores, result.scores, strict=True)]
         m.d.comb += winner.eq(result.label)
-        if "fired" in result.shape().members:
+        if self.frozen.circuit.result.fired_bits:
             m.d.comb += fired.eq(result.fired)
         return split(Cat(fired, *scores, winner), 8)

@@ -1,15 +1,17 @@
-"""A circuit as plain Verilog-2001, with no vendor's primitive."""
+"""Writes a circuit as plain Verilog-2001, with no vendor's primitive."""
 
 import re
 from collections.abc import Iterable
 
-from cellfab.hdl.frozen.circuit import Circuit
-from cellfab.hdl.frozen.netlist import ONE, ZERO, Kind, Wire, formula
+from cellfab.hdl.frozen.compiler.circuit import Circuit
+from cellfab.hdl.frozen.compiler.netlist import ONE, ZERO, Kind, Wire, formula
 
 DEFAULT_NAME = "cellfab_model"
 
 
 class _Expression(str):
+    """Verilog text with the operators that `formula` uses."""
+
     def __invert__(self) -> "_Expression":
         return _Expression(f"~{self}")
 
@@ -24,7 +26,7 @@ class _Expression(str):
 
 
 def identifier(name: str) -> str:
-    """A module's name. Escaped, it is the same name to Verilog, and cannot be a keyword."""
+    """Returns a module's name, escaped so that it cannot be a keyword. Verilog reads it the same."""
     if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
         raise ValueError(f"a module name must be a letter, then letters, digits or _, got {name!r}")
     return name if name.startswith(DEFAULT_NAME) else f"\\{name} "

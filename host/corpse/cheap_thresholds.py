@@ -1,8 +1,7 @@
-"""Thresholds that are cheap in logic, and what each costs."""
+"""Thresholds that are cheap in logic."""
 
 import numpy as np
 
-from cellfab.hdl.frozen.netlist import LUT_INPUTS
 from cellfab.host.inference.input_bits import Inputs
 from cellfab.model import THRESHOLD
 
@@ -25,18 +24,6 @@ def rounded(inputs: Inputs, samples: np.ndarray) -> Inputs:
         for member, cut, low, high in zip(members, cuts, edges, edges[1:], strict=False):
             thresholds[member] = _roundest(min(low + 1, cut) + 1, max(high, cut) + 1) - 1
     return inputs._replace(thresholds=thresholds)
-
-
-def lut_costs(inputs: Inputs, widths: np.ndarray) -> np.ndarray:
-    """LUT4s of each input's comparison, for columns of these widths; a bit as it is costs none."""
-    bounds = inputs.thresholds + 1
-    lowest = np.bitwise_count((bounds & -bounds) - 1 & 0x7FFF)
-    width = np.zeros(len(widths), int)
-    np.maximum.at(width, inputs.columns, np.frexp(np.abs(bounds))[1])
-    # Above the thresholds' own bits, a comparison reads the sign and one wire for the rest.
-    read = np.minimum(width + 2, widths)[inputs.columns] - lowest
-    luts = np.ceil((read - 1).clip(0) / (LUT_INPUTS - 1))
-    return np.where(inputs.bits == THRESHOLD, luts, 0)
 
 
 def _roundest(low: int, high: int) -> int:

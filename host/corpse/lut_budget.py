@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from cellfab.hdl.frozen import Circuit
-from cellfab.hdl.frozen.netlist import LUT_INPUTS
-from cellfab.hdl.frozen.ports import column_widths
-from cellfab.host.corpse.cheap_thresholds import lut_costs
+from cellfab.hdl.frozen.compiler.costs import input_luts, votes_within, with_headroom
+from cellfab.hdl.frozen.compiler.formats import column_widths
+from cellfab.hdl.frozen.compiler.netlist import LUT_INPUTS
 from cellfab.host.corpse.lowering import lower
 from cellfab.host.corpse.pools import Pools
 from cellfab.host.corpse.rewire import Plan, rewire
@@ -29,8 +29,6 @@ class Recipe(NamedTuple):
 
 RECIPES = (Recipe(2, 0.005), Recipe(1, 0.01), Recipe(2, 0.02), Recipe(1, 0.04), Recipe(1, 0.12))
 
-_LUTS_TO_COUNT_A_VOTE = 1.25
-_LUTS_TO_RANK_A_CLASS = 5
 _MAX_VOTES = 2**13
 _LARGE, _VERY_LARGE = 20_000, 200_000
 """Numbers of training samples."""
@@ -46,14 +44,6 @@ class Fit(NamedTuple):
     history: dict[str, list[float]]
 
 
-def with_headroom(circuit: Circuit) -> int:
-    """The estimate, raised by more than Yosys has been seen to exceed it.
-
-    Yosys remaps the encoder, so that part is the least certain.
-    """
-    return circuit.luts + 3 + circuit.luts // 40 + len(circuit.encoder) // 6
-
-
 def fit_within(
     max_luts: int,
     data: TrainingSet,
@@ -64,7 +54,8 @@ def fit_within(
     advance: Callable[[str], None] = lambda note: None,
 ) -> Fit:
     """Calls `advance` after each recipe that it tries. Thresholds should have been `rounded`."""
-    costs = lut_costs(data.inputs, column_widths(scaling))
+    inputs = data.inputs
+    costs = input_luts(inputs.columns, inputs.thresholds, inputs.bits, column_widths(scaling))
     rows = pools.extend(data)
     costs = np.r_[costs, costs[pools.sources].sum(axis=1)]
     n_classes = int(data.y.max()) + 1
@@ -73,7 +64,8 @@ def fit_within(
         plan = _plan(recipe, votes, costs, len(data.y))
         trained, history = rewire(rows, len(costs), data.y, plan, rng)
         model = Model.of(scaling, *lower(trained, data.inputs, pools))
-        return Fit(model, with_headroom(Circuit(model)), plan, history)
+        circuit = Circuit(model)
+        return Fit(model, with_headroom(circuit.luts, len(circuit.encoder)), plan, history)
 
     # Where no input costs anything, recipes that differ only in their price are one.
     recipes = [recipe if costs.any() else recipe._replace(price=0) for recipe in RECIPES]
@@ -84,8 +76,8 @@ def fit_within(
     best: Fit | None = None
     smallest, failures = None, 0
     for recipe in dict.fromkeys(recipes):
-        spare = (share * max_luts - len(pools.rules)) / n_classes - _LUTS_TO_RANK_A_CLASS
-        first = int(spare / (recipe.cells_per_vote + _LUTS_TO_COUNT_A_VOTE))
+        spare = share * max_luts - len(pools.rules)
+        first = votes_within(spare, n_classes=n_classes, cells_per_vote=recipe.cells_per_vote)
         failures += 1
         for fit in _sizings(train, recipe, first, most, max_luts):
             smallest = min(fit.luts, smallest or fit.luts)

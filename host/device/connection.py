@@ -124,4 +124,10 @@ class Connection:
                 f"{self.transport.name} speaks protocol {int.from_bytes(payload[:1])}, and this "
                 f"cellfab speaks {VERSION}: run cellfab build, then cellfab flash"
             )
-        return BoardInfo.from_bytes(payload)
+        try:
+            return BoardInfo.from_bytes(payload)
+        except ValueError as error:
+            raise LinkError(
+                f"{self.transport.name} describes an impossible board ({error}): "
+                "run cellfab build, then cellfab flash"
+            ) from None

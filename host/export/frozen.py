@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from cellfab.files import write_atomically
 from cellfab.hdl.frozen import Circuit, verilog
-from cellfab.hdl.frozen.circuit import DEFAULT_PIPELINE
+from cellfab.hdl.frozen.compiler.circuit import DEFAULT_PIPELINE
 from cellfab.host.export.header import header
 from cellfab.host.export.probes import probing_samples
 from cellfab.host.export.testbench import testbench, vector_file

@@ -54,18 +54,17 @@ def _ports(circuit: Circuit) -> Iterator[str]:
 
 
 def _result(circuit: Circuit) -> Iterator[str]:
-    readout, fields = circuit.model.readout, dict(circuit.result)
-    label = _range(0, fields["label"].width)
+    readout, result = circuit.model.readout, circuit.result
+    label = _range(0, result.label_bits)
     yield f"  {label} index of the class; the lowest index wins a tie"
-    if scores := fields.get("scores"):
+    if width := result.score_bits:
         meaning = "weights . features + bias"
         if isinstance(readout, Comparator):
             meaning = "hits" if readout.measure == "jaccard" else "2 * hits - pattern weight"
-        width = scores.width // circuit.model.n_classes
         for k in range(circuit.model.n_classes):
-            yield f"  {_range(scores.offset + k * width, width)} class {k}'s {meaning}, signed"
-    if fired := fields.get("fired"):
-        yield f"  {_range(fired.offset, fired.width)} how many output cells are 1"
+            yield f"  {_range(result.label_bits + k * width, width)} class {k}'s {meaning}, signed"
+    if width := result.fired_bits:
+        yield f"  {_range(result.size - width, width)} how many output cells are 1"
 
 
 def _sample(circuit: Circuit) -> Iterator[str]:

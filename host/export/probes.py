@@ -33,9 +33,4 @@ def probing_samples(circuit: Circuit, count: int) -> np.ndarray:
 def expected_results(circuit: Circuit, samples: np.ndarray) -> list[int]:
     """The result word for each sample, by the golden model."""
     tally = golden.tally(circuit.model, samples)
-    fields = {"label": golden.winner(circuit.model.readout, tally), **tally._asdict()}
-    rows = (
-        {name: fields[name][row].tolist() for name, _ in circuit.result}
-        for row in range(len(samples))
-    )
-    return [circuit.result.const(row).as_bits() for row in rows]
+    return circuit.result.pack(golden.winner(circuit.model.readout, tally), tally)

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cellfab.capacity import Capacity, group_words
+from cellfab.capacity import Capacity
+from cellfab.program.costs import group_words, words_for_groups
 
 _UNLIMITED = 2**31
 
@@ -28,7 +29,7 @@ class Budget:
             return len(windows)
         words = [
             group_words(
-                n_windows=int(count),
+                n_regions=int(count),
                 n_channels=n_channels,
                 pool=pool,
                 n_classes=self.n_classes,
@@ -36,4 +37,4 @@ class Budget:
             )
             for count in windows
         ]
-        return int((np.cumsum(words) <= self.capacity.words_for_groups(self.n_classes)).sum())
+        return int((np.cumsum(words) <= words_for_groups(self.capacity, self.n_classes)).sum())

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cellfab.capacity import MAX_COUNT, MAX_DISTANCE, MAX_LENGTH, MAX_WINDOW
+from cellfab.capacity import MAX_COUNT, MAX_DISTANCE, MAX_LENGTH, MAX_REGION
 from cellfab.host.inference.reservoir import Extractor
 from cellfab.host.reservoir import channels
 from cellfab.host.reservoir.budget import Budget
@@ -80,7 +80,7 @@ class Survey:
         """The height and width of each of the style's windows, from the smallest."""
         sides = np.array([self.height, self.width])
         sizes = np.rint(sides / np.array(self.style.windows_a_side)[:, None])
-        return np.minimum(sizes.clip(2, MAX_WINDOW), -(-sides // 2)).astype(int)
+        return np.minimum(sizes.clip(2, MAX_REGION), -(-sides // 2)).astype(int)
 
     def offsets(self, radius: int) -> np.ndarray:
         """Distances to the pixels up to `radius` away, in one of each two opposite directions."""

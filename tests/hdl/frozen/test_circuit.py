@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from cellfab.hdl.frozen import Circuit
-from cellfab.hdl.frozen.features import rough_luts
-from cellfab.hdl.frozen.netlist import Kind, formula
+from cellfab.hdl.frozen.compiler.costs import reservoir_luts
+from cellfab.hdl.frozen.compiler.netlist import Kind, formula
 from cellfab.host.export.probes import expected_results
 from cellfab.model import THRESHOLD, Comparator, Model, Network, Scaling
 from cellfab.sim.random_models import random_network, random_reservoir, random_ring, random_samples
@@ -130,7 +130,7 @@ def test_the_size_of_a_refusal_is_near_the_true_one():
     flat = {"taps": (1,), "thresholds": [0] * 4, "pool": "any", "region": (1, 1)}
     cells = {"rules": [94] * 4, "steps": range(4), "distances": [1, 1, 1]}
     model = random_reservoir(np.random.default_rng(0), length=200, n_groups=1, **flat, **cells)
-    rough = rough_luts(model.circuit, model.front.is_bit, model.readout.weights)
+    rough = reservoir_luts(model.circuit, model.front.is_bit, model.readout.weights)
     assert rough == pytest.approx(Circuit(model, pipeline=0, scores=True).luts, rel=0.3)
 
 

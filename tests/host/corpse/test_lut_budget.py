@@ -8,7 +8,8 @@ from sklearn.datasets import load_digits, load_wine
 
 from cellfab import CorpseClassifier
 from cellfab.hdl.frozen import Circuit
-from cellfab.host.corpse.cheap_thresholds import lut_costs, rounded
+from cellfab.hdl.frozen.compiler.costs import input_luts
+from cellfab.host.corpse.cheap_thresholds import rounded
 from cellfab.host.corpse.lowering import lower
 from cellfab.host.corpse.pools import NO_POOLS
 from cellfab.host.corpse.votes import Votes
@@ -67,7 +68,8 @@ def test_thresholds_move_to_round_numbers_between_their_neighbours():
     inputs = thresholds_on([1, 0, 1, 2, 2, 2, 3], [200, 3, 37, 0, 1, 2, 123])
     moved = rounded(inputs, samples)
     assert moved.thresholds.tolist() == [127, 127, 63, 0, 1, 2, -1]
-    assert lut_costs(moved, np.array([8, 8, 8, 16])).tolist() == [0, 0, 1, 1, 1, 1, 0]
+    luts = input_luts(moved.columns, moved.thresholds, moved.bits, np.array([8, 8, 8, 16]))
+    assert luts.tolist() == [0, 0, 1, 1, 1, 1, 0]
 
 
 def test_lowered_cells_keep_their_sixteen_row_tables():

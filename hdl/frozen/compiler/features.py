@@ -1,18 +1,16 @@
-"""From a sample's columns to features: encoder, cells and pools, all in parallel."""
+"""Lays out the encoder, the cells and the pools, which turn a sample's columns into features."""
 
 from collections import defaultdict
 
 import numpy as np
 
-from cellfab.hdl.frozen.arithmetic import Number, any_of, at_least, popcount, weighted_sum
-from cellfab.hdl.frozen.netlist import ZERO, A, B, Bits, C, Netlist, Wire
+from cellfab.hdl.frozen.compiler.arithmetic import Number, any_of, at_least, popcount, weighted_sum
+from cellfab.hdl.frozen.compiler.netlist import ZERO, A, B, Bits, C, Netlist, Wire
 from cellfab.model import THRESHOLD, Group, Network, Reservoir
-
-WORD_BITS = 16
 
 
 def network_features(net: Netlist, network: Network, columns: list[Bits]) -> list[Number]:
-    """`columns` holds each value of the sample in 16-bit two's complement."""
+    """Returns the outputs. `columns` holds each value of the sample in 16-bit two's complement."""
     inputs = list(zip(network.columns.tolist(), network.bits.tolist(), strict=True))
     nodes = [columns[column][bit] for column, bit in inputs]
     compared = defaultdict(list)
@@ -33,18 +31,18 @@ def reservoir_features(net: Netlist, reservoir: Reservoir, columns: list[Bits]) 
     for group in reservoir.groups:
         planes = _planes(net, group, columns)
         rows = [_evolve(net, group, c, planes[c % len(planes)]) for c in range(group.n_channels)]
-        for window in _windows(group):
+        for region in _regions(group):
             for row in rows:
-                cells = [row[position] for position in window]
+                cells = [row[position] for position in region]
                 counted = group.pool == "count"
                 features.append(popcount(net, cells) if counted else _feature(any_of(net, cells)))
     return features
 
 
 def exceeds(net: Netlist, word: Bits, thresholds: list[int]) -> list[Wire]:
-    """Whether a signed word is above each threshold.
+    """Returns a wire for each threshold, which is 1 if the signed `word` is above it.
 
-    The bits that lie above all the thresholds are looked at once, for all of them.
+    The high bits, which no threshold reaches, are combined once for all the thresholds.
     """
     *magnitude, sign = word
     bounds = [threshold + 1 for threshold in thresholds]
@@ -60,23 +58,8 @@ def exceeds(net: Netlist, word: Bits, thresholds: list[int]) -> list[Wire]:
     ]
 
 
-def rough_luts(reservoir: Reservoir, is_bit: np.ndarray, weights: np.ndarray) -> int:
-    """A frozen reservoir's size from its shape alone, for one that is too large to lay out."""
-    luts, feature_bits = 0.0, []
-    for group in reservoir.groups:
-        wide = not is_bit[group.start : group.stop].all()
-        additions = sum(abs(tap).bit_count() for tap in group.taps.tolist()) - 1
-        n_planes = len(set(group.thresholds[: group.n_channels].tolist()))
-        encoder = wide * (WORD_BITS * additions + 4 * n_planes)
-        window = int(group.region.prod())
-        pool = (1.2 if group.pool == "count" else 1 / 3) * (1 - 1 / window)
-        luts += group.length * (encoder + group.steps.sum() + pool * group.n_channels)
-        feature_bits += [window.bit_length() if group.pool == "count" else 1] * group.n_features
-    return round(luts + 1.5 * ((weights != 0) @ np.array(feature_bits)).sum())
-
-
 def _feature(wire: Wire) -> Number:
-    """A constant goes into the offset, where it costs no adder."""
+    """Returns a wire as a Number. A constant goes into the offset, where it costs no adder."""
     return Number.of(offset=wire) if wire in (0, 1) else Number.of(wire)
 
 
@@ -111,7 +94,8 @@ def _evolve(net: Netlist, group: Group, channel: int, row: list[Wire]) -> list[W
     return row
 
 
-def _windows(group: Group) -> list[list[int]]:
+def _regions(group: Group) -> list[list[int]]:
+    """Returns the positions in each region of the group's pool."""
     lines = np.arange(group.length).reshape(-1, group.width)
     height, width = group.region.tolist()
     return [

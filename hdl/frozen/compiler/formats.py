@@ -1,14 +1,15 @@
 """Where each value lies in the words that a frozen circuit takes and gives."""
 
-import numpy as np
-from amaranth import signed
-from amaranth.lib import data
+from itertools import accumulate
+from typing import NamedTuple
 
-from cellfab.hdl.frozen.features import WORD_BITS
-from cellfab.hdl.frozen.netlist import ZERO, Bits
-from cellfab.model import THRESHOLD, Conversion, Model, Network, Scaling
+import numpy as np
+
+from cellfab.hdl.frozen.compiler.netlist import ZERO, Bits
+from cellfab.model import THRESHOLD, Conversion, Model, Network, Scaling, Tally
 
 BYTE_BITS = 8
+WORD_BITS = 16
 
 
 class SampleFormat:
@@ -21,15 +22,15 @@ class SampleFormat:
     def __init__(self, model: Model) -> None:
         widths = column_widths(model.front.conversion)
         self.widths = np.where((widths == BYTE_BITS) & ~_clips_safely(model), WORD_BITS, widths)
-        """Bits of each column."""
+        """The width of each column in bits."""
         order = np.argsort(-self.widths, kind="stable")
         self.starts = np.empty_like(self.widths)
-        """Each column's lowest bit."""
+        """The place of each column's lowest bit."""
         self.starts[order] = np.cumsum(self.widths[order]) - self.widths[order]
         self.width = whole_bytes(int(self.widths.sum()))
 
     def pack(self, samples: np.ndarray) -> list[int]:
-        """The word for each row of an estimator's `samples(X)`."""
+        """Returns the word for each row of an estimator's `samples(X)`."""
         values = np.where(self.widths == WORD_BITS, samples, samples.clip(0, 2**self.widths - 1))
         bits = np.zeros((len(samples), self.width), np.uint8)
         for place in range(WORD_BITS):
@@ -39,7 +40,7 @@ class SampleFormat:
         return [int.from_bytes(row.tobytes(), "little") for row in packed]
 
     def columns(self, word: Bits) -> list[Bits]:
-        """The wires of each column, widened to 16 bits."""
+        """Returns the wires of each column, widened to 16 bits."""
         return [
             word[start : start + width] + (ZERO,) * (WORD_BITS - width)
             for start, width in zip(self.starts.tolist(), self.widths.tolist(), strict=True)
@@ -47,29 +48,46 @@ class SampleFormat:
 
 
 def column_widths(conversion: Conversion) -> np.ndarray:
-    """The bits that each column's training values need: 1, 8 or 16."""
+    """Returns the bits that each column's training values need: 1, 8 or 16."""
     widths = np.where(conversion.is_bit, 1, WORD_BITS)
     if isinstance(conversion, Scaling):
         widths[conversion.byte_columns] = BYTE_BITS
     return widths
 
 
-def result_layout(n_classes: int, score_bits: int, fired_bits: int) -> data.StructLayout:
-    """`label`, then any `scores` and `fired`, each in whole bytes."""
-    members = {"label": whole_bytes((n_classes - 1).bit_length())}
-    scores = data.ArrayLayout(signed(whole_bytes(score_bits)), n_classes)
-    return data.StructLayout(
-        members
-        | ({"scores": scores} if score_bits else {})
-        | ({"fired": whole_bytes(fired_bits)} if fired_bits else {})
-    )
+class ResultFormat(NamedTuple):
+    """A result as one word: from bit 0 up, the label, each class's signed score, and `fired`.
+
+    Each width is in whole bytes, or 0 if the result leaves that field out.
+    """
+
+    n_classes: int
+    label_bits: int
+    score_bits: int
+    fired_bits: int
+
+    @property
+    def size(self) -> int:
+        """The width of the word."""
+        return self.label_bits + self.n_classes * self.score_bits + self.fired_bits
+
+    def pack(self, labels: np.ndarray, tally: Tally) -> list[int]:
+        """Returns the word for each label and row of the tally."""
+        widths = [self.label_bits, *[self.score_bits] * self.n_classes, self.fired_bits]
+        starts = list(accumulate(widths, initial=0))
+        return [
+            sum(n % 2**width << at for n, width, at in zip(row, widths, starts, strict=False))
+            for row in np.column_stack([labels, tally.scores, tally.fired]).tolist()
+        ]
 
 
 def whole_bytes(bits: int) -> int:
+    """Returns a number of bits rounded up to whole bytes, at least one."""
     return max(1, -(-bits // BYTE_BITS)) * BYTE_BITS
 
 
 def _clips_safely(model: Model) -> np.ndarray:
+    """Returns, for each column, whether clipping it to 0..255 leaves every answer unchanged."""
     safe = np.full(len(model.front.is_bit), isinstance(model.circuit, Network))
     if isinstance(network := model.circuit, Network):
         inside = (network.bits == THRESHOLD) & np.isin(network.thresholds, range(2**BYTE_BITS - 1))

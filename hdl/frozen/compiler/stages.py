@@ -1,10 +1,10 @@
-"""Cutting a netlist into stages."""
+"""Pipelines a netlist by cutting it into stages."""
 
-from cellfab.hdl.frozen.netlist import ONE, ZERO, Bits, Gate, Kind, Netlist, Wire
+from cellfab.hdl.frozen.compiler.netlist import ONE, ZERO, Bits, Gate, Kind, Netlist, Wire
 
 
 def delay(gate: Gate) -> float:
-    """Time through a gate in LUT levels, routing included; a carry is quick from bit to bit."""
+    """Returns the time through a gate in LUT levels. A carry is quick from bit to bit."""
     return 1 if gate.kind is Kind.LUT else 1.5 + len(gate.outputs) // 8 * 0.5
 
 
@@ -18,13 +18,13 @@ def cut_into_stages(
     fewest wires cross a cut. Outputs past the first `n_aligned` leave as soon as they are ready.
     """
     staged = Netlist(len(net.inputs))
-    twin = {wire: wire for wire in net.inputs}
+    copies = {wire: wire for wire in net.inputs}
     ready: dict[Wire, tuple[int, float]] = dict.fromkeys((ZERO, ONE, *net.inputs), (0, 0))
 
     def in_stage(wire: Wire, stage: int) -> Wire:
         if wire <= ONE:
             return wire
-        delayed = twin[wire]
+        delayed = copies[wire]
         for _ in range(ready[wire][0], stage):
             (delayed,) = staged.gate(Kind.REGISTER, (delayed,))
         return delayed
@@ -34,7 +34,7 @@ def cut_into_stages(
         if start and start + delay(gate) > levels:
             stage, start = stage + 1, 0
         copy = staged.gate(gate.kind, tuple(in_stage(w, stage) for w in gate.inputs), gate.table)
-        twin.update(zip(gate.outputs, copy, strict=True))
+        copies.update(zip(gate.outputs, copy, strict=True))
         ready.update(dict.fromkeys(gate.outputs, (stage, start + delay(gate))))
     latency = 1 + max(ready[wire][0] for wire in outputs)
     stages = [latency] * n_aligned + [1 + ready[wire][0] for wire in outputs[n_aligned:]]

@@ -1,8 +1,8 @@
-"""Folding small gates into as few four-input tables as will hold them."""
+"""Technology mapping: folds small gates into as few four-input tables as will hold them."""
 
 from collections import Counter
 
-from cellfab.hdl.frozen.netlist import (
+from cellfab.hdl.frozen.compiler.netlist import (
     LUT_INPUTS,
     ONE,
     PINS,
@@ -16,31 +16,31 @@ from cellfab.hdl.frozen.netlist import (
 )
 
 Cut = frozenset[Wire]
-"""Wires that together decide another, and so could be the inputs of its table."""
+"""A set of wires that determine another wire, and so could be the inputs of its table."""
 
 _CUTS_KEPT = 6
 
 
 def fold(net: Netlist, outputs: Bits) -> tuple[Netlist, Bits]:
-    """An equivalent netlist, in which each table has taken in the tables before it that fit."""
+    """Returns an equivalent netlist and its outputs. Tables absorb the tables that feed them."""
     gates, _ = net.cone(outputs)
     cuts = _cheapest_cuts(gates, outputs)
     folded = Netlist(len(net.inputs))
-    twin = {wire: wire for wire in (ZERO, ONE, *net.inputs)}
+    copies = {wire: wire for wire in (ZERO, ONE, *net.inputs)}
     for gate in gates:
         if gate.kind is Kind.LUT:
             (wire,) = gate.outputs
             leaves = sorted(cuts[wire])
             table = _truth_table(net, wire, dict(zip(leaves, PINS, strict=False)))
-            twin[wire] = folded.lut(table, *(twin[leaf] for leaf in leaves))
+            copies[wire] = folded.lut(table, *(copies[leaf] for leaf in leaves))
         else:
-            copy = folded.gate(gate.kind, tuple(twin[wire] for wire in gate.inputs), gate.table)
-            twin.update(zip(gate.outputs, copy, strict=True))
-    return folded, tuple(twin[wire] for wire in outputs)
+            copy = folded.gate(gate.kind, tuple(copies[wire] for wire in gate.inputs), gate.table)
+            copies.update(zip(gate.outputs, copy, strict=True))
+    return folded, tuple(copies[wire] for wire in outputs)
 
 
 def _cheapest_cuts(gates: list[Gate], outputs: Bits) -> dict[Wire, Cut]:
-    """Choose by area flow: a table's cost is its cone's, shared out among its readers."""
+    """Chooses by area flow: the cost of a table and its inputs is shared among its readers."""
     readers = Counter(wire for gate in gates for wire in gate.inputs)
     needed = {*outputs, *(w for gate in gates if gate.kind is not Kind.LUT for w in gate.inputs)}
     share: dict[Wire, float] = {}

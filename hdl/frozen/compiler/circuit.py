@@ -1,31 +1,30 @@
-"""A model laid out as gates, with its size. Amaranth and Verilog are both written from this."""
+"""A model laid out as gates. The Amaranth and the Verilog are both written from this."""
 
-from collections import Counter
 from functools import cached_property
 
-from cellfab.hdl.frozen.arithmetic import Number, rebased
-from cellfab.hdl.frozen.features import network_features, reservoir_features, rough_luts
-from cellfab.hdl.frozen.mapping import fold
-from cellfab.hdl.frozen.netlist import A, Bits, Kind, Netlist, Wire
-from cellfab.hdl.frozen.pipeline import cut_into_stages
-from cellfab.hdl.frozen.ports import SampleFormat, result_layout
-from cellfab.hdl.frozen.readout import read_out
+from cellfab.hdl.frozen.compiler import costs
+from cellfab.hdl.frozen.compiler.arithmetic import Number, rebased
+from cellfab.hdl.frozen.compiler.features import network_features, reservoir_features
+from cellfab.hdl.frozen.compiler.formats import ResultFormat, SampleFormat, whole_bytes
+from cellfab.hdl.frozen.compiler.mapping import fold
+from cellfab.hdl.frozen.compiler.netlist import A, Bits, Kind, Netlist, Wire
+from cellfab.hdl.frozen.compiler.readout import read_out
+from cellfab.hdl.frozen.compiler.stages import cut_into_stages
 from cellfab.model import Comparator, Linear, Model, Network, Reservoir
 from cellfab.model.base import require_in
 
 DEFAULT_PIPELINE = 3
-"""LUT levels in a stage that close 48 MHz on an iCE40UP5K."""
+"""The most LUT levels between registers that still close 48 MHz on an iCE40UP5K."""
 MAX_RESERVOIR_LUTS = 150_000
-_HANDSHAKE_LUTS = 2
 
 
 class Circuit:
-    """Encoder, cells, readout and argmax of a model, from one sample word to one result word.
+    """The encoder, cells, readout and argmax of a model, from one sample word to one result word.
 
     `pipeline` is the most LUT levels between registers: 1 is a register after every gate, and 0
     is no register at all. With `scores`, the result holds the tally as well as the class.
-    `early_scores` saves the registers that delay the tally to the class's clock, for a user that
-    holds each sample until it has read the result.
+    `early_scores` lets the tally leave before the class, which saves the registers that would delay
+    it. That suits a user who holds each sample steady until its result has been read.
     """
 
     def __init__(
@@ -42,31 +41,33 @@ class Circuit:
         net = Netlist(self.sample.width)
         features = _features(net, model, self.sample.columns(net.inputs))
         verdict = read_out(net, model.readout, features, exact=scores)
-        score_bits = max(map(_signed_bits, verdict.scores)) if scores else 0
         counts_fired = scores and isinstance(model.readout, Comparator)
-        fired_bits = _signed_bits(verdict.fired) if counts_fired else 0
-        self.result = result_layout(model.n_classes, score_bits, fired_bits)
-
-        outputs = Number.of(*verdict.label).padded(self.result["label"].width)
+        self.result = result = ResultFormat(
+            model.n_classes,
+            label_bits=whole_bytes((model.n_classes - 1).bit_length()),
+            score_bits=whole_bytes(max(map(_signed_bits, verdict.scores))) if scores else 0,
+            fired_bits=whole_bytes(_signed_bits(verdict.fired)) if counts_fired else 0,
+        )
+        outputs = Number.of(*verdict.label).padded(result.label_bits)
         for score in verdict.scores if scores else ():
-            outputs += _twos_complement(net, score, self.result["scores"].width // model.n_classes)
+            outputs += _twos_complement(net, score, result.score_bits)
         if counts_fired:
-            outputs += _twos_complement(net, verdict.fired, self.result["fired"].width)
+            outputs += _twos_complement(net, verdict.fired, result.fired_bits)
         net, outputs = fold(net, outputs)
         self.latency = 0
         """Clocks from a sample to its result, without stalls."""
         if pipeline:
-            n_aligned = self.result["label"].width if early_scores else len(outputs)
+            n_aligned = result.label_bits if early_scores else len(outputs)
             net, outputs, self.latency = cut_into_stages(net, outputs, pipeline, n_aligned)
         self.inputs, self.outputs = net.inputs, outputs
         self.gates, self.live = net.cone(outputs)
 
     @cached_property
     def kept(self) -> set[Wire]:
-        """Wires from one table to another, which carry a `keep` attribute.
+        """The wires from one table to another, which are given a `keep` attribute.
 
-        Left free, synthesis restructures trees of tables and needs a tenth more of them. The
-        encoder is the other way about, so its wires are left free.
+        Without it, synthesis restructures trees of tables and needs a tenth more of them. Synthesis
+        improves the encoder, though, so the encoder's wires are not kept.
         """
         tables = [gate for gate in self.gates if gate.kind is Kind.LUT]
         between = {gate.outputs[0] for gate in tables} & {w for g in tables for w in g.inputs}
@@ -74,7 +75,7 @@ class Circuit:
 
     @cached_property
     def encoder(self) -> set[Wire]:
-        """Outputs of the tables that depend on one column alone."""
+        """The outputs of the tables that depend on one column alone."""
         column = {w: k for k, word in enumerate(self.sample.columns(self.inputs)) for w in word}
         encoder = set()
         for gate in self.gates:
@@ -88,14 +89,7 @@ class Circuit:
     @property
     def luts(self) -> int:
         """An estimate of the LUT4s that Yosys makes for an iCE40, the handshake included."""
-        counts = Counter(gate.kind for gate in self.gates)
-        # A column's sum takes a table, and its carry none unless it has to be inverted.
-        sums = sum(
-            len(self.live.intersection(gate.outputs if gate.table else gate.outputs[:-1]))
-            for gate in self.gates
-            if gate.kind is Kind.ADDER
-        )
-        return counts[Kind.LUT] + sums + (_HANDSHAKE_LUTS if self.latency else 0)
+        return costs.netlist_luts(self.gates, self.live, with_handshake=self.latency > 0)
 
 
 def _features(net: Netlist, model: Model, columns: list[Bits]) -> list[Number]:
@@ -107,7 +101,7 @@ def _features(net: Netlist, model: Model, columns: list[Bits]) -> list[Number]:
             "push it to the loadable bitstream"
         )
     assert isinstance(model.readout, Linear)
-    luts = rough_luts(model.circuit, model.front.is_bit, model.readout.weights)
+    luts = costs.reservoir_luts(model.circuit, model.front.is_bit, model.readout.weights)
     if luts > MAX_RESERVOIR_LUTS:
         raise ValueError(
             f"frozen, this reservoir would take about {luts:,} LUT4, and the limit is "

@@ -1,4 +1,4 @@
-"""Counting, adding and comparing with constants, for LUT4 and the carry chain."""
+"""Lays out counts, sums and comparisons with constants, in LUT4s and carry chains."""
 
 import heapq
 from collections import defaultdict
@@ -6,14 +6,25 @@ from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
-from cellfab.hdl.frozen.netlist import LUT_INPUTS, ONE, ZERO, A, B, Bits, C, D, Netlist, Wire
+from cellfab.hdl.frozen.compiler.netlist import (
+    LUT_INPUTS,
+    ONE,
+    ZERO,
+    A,
+    B,
+    Bits,
+    C,
+    D,
+    Netlist,
+    Wire,
+)
 
 PARITY = A ^ B ^ C
 MAJORITY = A & B | A & C | B & C
 
 
 class Number(NamedTuple):
-    """`offset` plus the unsigned word `bits`, which never exceeds `span`."""
+    """A value in the circuit: `offset` plus the unsigned word `bits`, which never exceeds `span`."""
 
     span: int
     bits: Bits
@@ -45,7 +56,7 @@ def add(net: Netlist, a: Number, b: Number, carry: Wire = ZERO) -> Number:
 
 
 def popcount(net: Netlist, bits: Sequence[Wire]) -> Number:
-    """How many of the bits are 1, in about 1.2 LUT4 a bit.
+    """Returns how many of the bits are 1, in about 1.2 LUT4 a bit.
 
     Each adder joins two counts and takes one more bit as its carry. Counts of 2**k - 1 bits fill
     their words, so every column of every adder removes a bit.
@@ -57,7 +68,7 @@ def popcount(net: Netlist, bits: Sequence[Wire]) -> Number:
 
 
 def weighted_sum(net: Netlist, terms: Iterable[tuple[int, Number]], constant: int = 0) -> Number:
-    """Terms of equal weight are added up first, and so share one multiplication."""
+    """Returns `constant` plus each weight times its number. Equal weights share a multiplication."""
     alike: dict[int, list[Number]] = defaultdict(list)
     for weight, number in terms:
         constant += weight * number.offset
@@ -74,14 +85,14 @@ def weighted_sum(net: Netlist, terms: Iterable[tuple[int, Number]], constant: in
 
 
 def rebased(net: Netlist, number: Number, offset: int) -> Number:
-    """The same value over an offset that is no higher."""
+    """Returns the same value with this offset, which must be no higher than its own."""
     gap = number.offset - offset
     word = Number.of(*(gap >> place & 1 for place in range(gap.bit_length())))
     return add(net, number, word)._replace(offset=offset)
 
 
 def at_least(net: Netlist, bits: Bits, bound: int) -> Wire:
-    """Whether an unsigned word reaches a constant. Its trailing zeros cost nothing."""
+    """Returns whether an unsigned word is at least `bound`, whose trailing zeros cost nothing."""
     if not 0 < bound < 2 ** len(bits):
         return ONE if bound <= 0 else ZERO
     reached = ONE
@@ -103,7 +114,7 @@ def _shifted(number: Number, places: int) -> Number:
 
 
 def _add_up(net: Netlist, numbers: list[Number]) -> Number:
-    """The sum of the words, offsets aside: lone bits are counted, then the smallest are added."""
+    """Returns the sum, offsets aside. Lone bits are counted, and the smallest words go first."""
     lone: dict[int, list[Wire]] = defaultdict(list)
     words = []
     for span, bits, _ in numbers:

@@ -1,4 +1,4 @@
-"""From features to scores, and from scores to the winning class."""
+"""Lays out the readout and the argmax, which turn features into scores and a class."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cellfab.hdl.frozen.arithmetic import MAJORITY, Number, at_least, rebased, weighted_sum
-from cellfab.hdl.frozen.netlist import ONE, ZERO, A, B, Bits, C, Netlist, Wire
+from cellfab.hdl.frozen.compiler.arithmetic import MAJORITY, Number, at_least, rebased, weighted_sum
+from cellfab.hdl.frozen.compiler.netlist import ONE, ZERO, A, B, Bits, C, Netlist, Wire
 from cellfab.model import Comparator, Linear
 
 _SHARED_FROM = 3
-"""So many features that every class weighs alike are worth adding up once for all classes."""
+"""Features with the same column of weights are added up once, if there are at least this many."""
 _COMPARED_IN_A_TABLE = 2
+"""Words of up to this many bits are cheaper to compare in tables than on a carry chain."""
 
 
 class Verdict(NamedTuple):
@@ -25,7 +26,7 @@ class Verdict(NamedTuple):
 class _Contender(NamedTuple):
     label: Bits
     key: tuple[Bits, ...]
-    """The words that it is judged by."""
+    """The words that are compared: a score, or a Jaccard ratio's hits and bound."""
 
 
 _Contest = Callable[[_Contender, _Contender], _Contender]
@@ -34,7 +35,7 @@ _Contest = Callable[[_Contender, _Contender], _Contender]
 def read_out(
     net: Netlist, readout: Comparator | Linear, features: list[Number], *, exact: bool
 ) -> Verdict:
-    """Unless `exact`, the scores may all be off by one amount, which leaves the winner as it is."""
+    """Unless `exact`, all the scores may be off by the same amount, which changes no winner."""
     jaccard = isinstance(readout, Comparator) and readout.measure == "jaccard"
     if isinstance(readout, Linear):
         weights, bias, gain = readout.weights, readout.bias, 1
@@ -74,7 +75,7 @@ def read_out(
 def _shared_terms(
     net: Netlist, weights: np.ndarray, features: list[Number]
 ) -> list[tuple[tuple[int, ...], Number]]:
-    """Pairs of a column of weights and a number: repeats merged, like columns added up."""
+    """Returns pairs of a column of weights and a number, with what classes can share added up."""
     places = defaultdict(list)
     for place, feature in enumerate(features):
         places[feature].append(place)
@@ -90,13 +91,14 @@ def _shared_terms(
 
 
 def _aligned(net: Netlist, numbers: list[Number], offset: int) -> list[Bits]:
-    """Unsigned words of one width that hold the numbers less `offset`."""
+    """Returns unsigned words of one width, which hold the numbers less `offset`."""
     numbers = [rebased(net, number, offset) for number in numbers]
     width = max(len(number.bits) for number in numbers)
     return [number.padded(width) for number in numbers]
 
 
 def _tournament(keys: list[tuple[Bits, ...] | None], contest: _Contest) -> Bits:
+    """Returns the index of the best key. The lowest wins a tie, and a key of None takes no part."""
     width = (len(keys) - 1).bit_length()
     field = [
         _Contender(tuple(k >> place & 1 for place in range(width)), key)
@@ -110,7 +112,7 @@ def _tournament(keys: list[tuple[Bits, ...] | None], contest: _Contest) -> Bits:
 
 
 def _higher_score(net: Netlist, first: _Contender, second: _Contender) -> _Contender:
-    """The second wins if `second + ~first` carries. Only `~first` is kept, which makes it free."""
+    """Returns the higher. The second wins if `second + ~first` carries; `~first` costs nothing."""
     (held,), (rival,) = first.key, second.key
     held = tuple(map(net.invert, held))
     columns, wins = list(zip(held, rival, strict=True)), ZERO
@@ -124,9 +126,9 @@ def _higher_score(net: Netlist, first: _Contender, second: _Contender) -> _Conte
 
 
 def _higher_ratio(net: Netlist, first: _Contender, second: _Contender) -> _Contender:
-    """The ratio is hits / (bound - hits), where the bound is outputs fired plus pattern size.
+    """Returns the one with the higher hits / (bound - hits); a bound is fired plus pattern size.
 
-    Cross-multiplied, the product of the hits cancels. With nothing fired, all ratios tie at 0.
+    In the cross-multiplication, the product of the hits cancels. If nothing fired, all tie at 0.
     """
     (hits, bound), (rival_hits, rival_bound) = first.key, second.key
     products = [

@@ -53,7 +53,7 @@ class Netlist:
         self._known: dict[tuple[Kind, Bits, int], Bits] = {}
 
     def lut(self, table: int, *inputs: Wire) -> Wire:
-        """A function of up to four wires, less its constant, repeated and ignored inputs."""
+        """Returns a function of up to four wires, without constant, repeated or ignored inputs."""
         used = sorted({wire for wire in inputs if wire > ONE})
         pins = {ZERO: 0, ONE: ALWAYS, **dict(zip(used, PINS, strict=False))}
         table, kept = _shrink(compose(table & ALWAYS, tuple(pins[wire] for wire in inputs)))
@@ -64,11 +64,11 @@ class Netlist:
         return self.gate(Kind.LUT, tuple(used[pin] for pin in kept), table)[0]
 
     def adder(self, a: Bits, b: Bits, carry: Wire) -> Bits:
-        """The sum of two words of equal width, one bit wider, on a carry chain."""
+        """Returns the sum of two words of equal width, one bit wider, from a carry chain."""
         return self.gate(Kind.ADDER, (carry, *a, *b), 0)
 
     def invert(self, wire: Wire) -> Wire:
-        """The complement, from a twin of the wire's gate: free, unless both stay in use."""
+        """Returns the complement, from an inverted copy of the gate: free unless both are used."""
         if (gate := self.driver.get(wire)) is None:
             return self.lut(~A, wire)
         if gate.kind is Kind.LUT:
@@ -76,7 +76,7 @@ class Netlist:
         return self.gate(Kind.ADDER, gate.inputs, 1 - gate.table)[gate.outputs.index(wire)]
 
     def gate(self, kind: Kind, inputs: Bits, table: int = 0) -> Bits:
-        """The outputs of exactly this gate."""
+        """Returns the outputs of exactly this gate, which is added if it is new."""
         key = (kind, inputs, table)
         if key not in self._known:
             first = 2 + len(self.inputs) + len(self.driver)
@@ -88,7 +88,7 @@ class Netlist:
         return self._known[key]
 
     def cone(self, outputs: Iterable[Wire]) -> tuple[list[Gate], set[Wire]]:
-        """The gates and the wires that the outputs depend on."""
+        """Returns the gates and the wires that the outputs depend on."""
         live, gates = set(outputs), []
         for gate in reversed(self.gates):
             if not live.isdisjoint(gate.outputs):
@@ -99,7 +99,7 @@ class Netlist:
 
 @lru_cache(maxsize=2**16)
 def compose(table: int, operands: tuple[int, ...]) -> int:
-    """The truth table of `table` applied to the truth tables of its operands."""
+    """Returns the truth table of `table` applied to the truth tables of its operands."""
     result = 0
     for row in range(2 ** len(operands)):
         if table >> row & 1:
@@ -111,10 +111,10 @@ def compose(table: int, operands: tuple[int, ...]) -> int:
 
 
 def formula(table: int, operands: Sequence[Any]) -> Any:
-    """A table that is not constant, as an expression in `&`, `|`, `^` and `~`.
+    """Returns a table that is not constant as an expression in `&`, `|`, `^` and `~`.
 
-    No multiplexers: synthesis makes a register's set or reset of one that picks a constant, and
-    registers with different controls cannot share a tile.
+    It uses no multiplexer. Synthesis turns one that picks a constant into a register's set or
+    reset, and registers with different controls cannot share a tile.
     """
     *rest, last = operands
     low, high = _cofactors(table, len(rest))
@@ -138,7 +138,7 @@ def _cofactors(table: int, pin: int) -> tuple[int, int]:
 
 @lru_cache(maxsize=2**16)
 def _shrink(table: int) -> tuple[int, tuple[int, ...]]:
-    """The table over only the pins that it depends on, and those pins."""
+    """Returns the table over only the pins that it depends on, and those pins."""
     kept = tuple(pin for pin in range(LUT_INPUTS) if len(set(_cofactors(table, pin))) == 2)
     moved = tuple(PINS[kept.index(pin)] if pin in kept else 0 for pin in range(LUT_INPUTS))
     return compose(table, moved), kept

@@ -1,0 +1,74 @@
+"""What things cost in LUT4s on an iCE40, for a finished netlist and for planning one.
+
+`netlist_luts` counts gates. The rest are estimates of what `arithmetic`, `features` and `readout`
+would make, for callers that cannot afford to lay a circuit out.
+"""
+
+import numpy as np
+
+from cellfab.hdl.frozen.compiler.formats import WORD_BITS
+from cellfab.hdl.frozen.compiler.netlist import LUT_INPUTS, Gate, Kind, Wire
+from cellfab.model import THRESHOLD, Reservoir
+
+_HANDSHAKE = 2
+_TO_COUNT_A_BIT = 1.2
+_TO_OR_A_BIT = 1 / (LUT_INPUTS - 1)
+_TO_WEIGH_A_BIT = 1.5
+_TO_COMPARE_A_LEVEL = 4
+_TO_COUNT_A_VOTE = 1.25
+_TO_RANK_A_CLASS = 5
+
+
+def netlist_luts(gates: list[Gate], live: set[Wire], *, with_handshake: bool) -> int:
+    """Returns an estimate of the LUT4s that Yosys makes of these gates."""
+    # Each bit of a sum takes a table, but the carry out takes one only if it is inverted.
+    tables = (
+        gate.outputs[:-1] if gate.kind is Kind.ADDER and not gate.table else gate.outputs
+        for gate in gates
+        if gate.kind is not Kind.REGISTER
+    )
+    return sum(len(live.intersection(wires)) for wires in tables) + _HANDSHAKE * with_handshake
+
+
+def with_headroom(luts: int, encoder_luts: int) -> int:
+    """Returns an estimate raised by more than Yosys has been seen to exceed it.
+
+    Yosys remaps the encoder, so that part of the estimate is the least certain.
+    """
+    return luts + 3 + luts // 40 + encoder_luts // 6
+
+
+def votes_within(luts: float, *, n_classes: int, cells_per_vote: int) -> int:
+    """Returns about how many votes each class can have, if counting and the argmax are paid too."""
+    return int((luts / n_classes - _TO_RANK_A_CLASS) / (cells_per_vote + _TO_COUNT_A_VOTE))
+
+
+def input_luts(
+    columns: np.ndarray, thresholds: np.ndarray, bits: np.ndarray, widths: np.ndarray
+) -> np.ndarray:
+    """Returns the LUT4s of each input of a Network whose columns have these `widths`.
+
+    A comparison costs more the more bits it reads, and a picked bit costs nothing.
+    """
+    bounds = thresholds + 1
+    lowest = np.bitwise_count((bounds & -bounds) - 1 & 0x7FFF)
+    width = np.zeros(len(widths), int)
+    np.maximum.at(width, columns, np.frexp(np.abs(bounds))[1])
+    # Above the thresholds' own bits, a comparison reads the sign and one wire for the rest.
+    read = np.minimum(width + 2, widths)[columns] - lowest
+    return np.where(bits == THRESHOLD, np.ceil((read - 1).clip(0) / (LUT_INPUTS - 1)), 0)
+
+
+def reservoir_luts(reservoir: Reservoir, is_bit: np.ndarray, weights: np.ndarray) -> int:
+    """Returns a frozen reservoir's rough size from its shape, which is quick even if it is huge."""
+    luts, feature_bits = 0.0, []
+    for group in reservoir.groups:
+        wide, counts = not is_bit[group.start : group.stop].all(), group.pool == "count"
+        additions = sum(abs(tap).bit_count() for tap in group.taps.tolist()) - 1
+        n_planes = len(set(group.thresholds[: group.n_channels].tolist()))
+        encoder = wide * (WORD_BITS * additions + _TO_COMPARE_A_LEVEL * n_planes)
+        area = int(group.region.prod())
+        pool = (_TO_COUNT_A_BIT if counts else _TO_OR_A_BIT) * (1 - 1 / area)
+        luts += group.length * (encoder + group.steps.sum() + pool * group.n_channels)
+        feature_bits += [area.bit_length() if counts else 1] * group.n_features
+    return round(luts + _TO_WEIGH_A_BIT * ((weights != 0) @ np.array(feature_bits)).sum())
