@@ -39,7 +39,8 @@ bitstream: setup $(EXTRA_$(BOARD))
 	$(BIN)/cellfab build --board $(BOARD) --seed $(SEED)
 
 BITSTREAM ?= build/icebreaker/top.bin
-build/icebreaker/top.bin: $(wildcard hdl/*.py hdl/*/*.py boards/*.py cellfab/*.py cellfab/program/*.py)
+# Every source that the layers in pyproject.toml let a board import, and the tools' versions.
+build/icebreaker/top.bin: $(shell find boards cellfab hdl -name '*.py') constraints.txt
 	$(MAKE) bitstream BOARD=icebreaker
 
 sim-bitstream: setup $(BITSTREAM)

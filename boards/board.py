@@ -1,4 +1,4 @@
-"""What a board has to say about itself, and the design that is made from that."""
+"""The base class of boards, and the design that puts a core on one."""
 
 import math
 from abc import ABC, abstractmethod
@@ -20,50 +20,56 @@ POWER_ON_RESET_S = 15e-6
 
 
 class Board(ABC):
-    """A platform must have a `uart` resource, and `spi_flash_1x` if the board `boots_models`."""
+    """Describes a board: its sizes, its pins and clock, and the tools that build for it.
+
+    Its platform must have a `uart` resource, and `spi_flash_1x` if the board `boots_models`.
+    """
 
     capacity: ClassVar[Capacity]
     clock_hz: ClassVar[int]
     leds: ClassVar[Sequence[tuple[str, int]]] = ()
-    """Resources that show ready, error, and then the class in binary."""
+    """The platform's resources that show ready, error, and then the winner in binary."""
     boots_models: ClassVar[bool] = False
+    """Whether the design can read the flash, and so load a stored model at power-up."""
     bitstream: ClassVar[str]
     """The name of the file that the build ends with."""
     programmer_name: ClassVar[str]
     """What openFPGALoader calls the board."""
     extra: ClassVar[str | None] = None
-    """The extra of cellfab that installs the board's tools."""
+    """The optional dependency group of cellfab that installs the board's tools."""
     memory_script: ClassVar[str] = ""
-    """Yosys commands that fit the memory that has the attribute `program` to the chip."""
+    """Yosys commands that map the memory with the attribute `program` to the chip's RAM."""
 
     @abstractmethod
     def platform(self) -> Any:
-        """An Amaranth platform."""
+        """Returns the board's Amaranth platform."""
 
     @abstractmethod
     def clock(self, m: Module, platform: Any) -> tuple[Value, Value]:
-        """Add what makes a clock of `clock_hz`; return it, and whether it is stable."""
+        """Adds what makes a clock of `clock_hz`. Returns that clock, and whether it is stable."""
 
     @abstractmethod
     def commands(self, *, seed: int) -> list[list[str]]:
-        """Tools that turn Amaranth's `top.*` files into the bitstream and `report.json`."""
+        """Returns the commands that turn `top.*` files into the bitstream and `report.json`."""
 
     def placer_options(self, seed: int) -> list[str]:
-        """For any nextpnr. Timing is judged afterwards, from the report."""
+        """Returns options for any nextpnr. Timing is judged afterwards, from its report."""
         common = "--quiet --log placement.log --report report.json --timing-allow-fail"
         return [*common.split(), "--freq", f"{self.clock_hz / 1e6:g}", "--seed", str(seed)]
 
     def programmers(self) -> dict[str, list[str]]:
-        """Programs that can write the flash, the preferred one first, with their options."""
+        """Returns the programs that can write the flash, the preferred first, with options."""
         return {"openFPGALoader": ["-b", self.programmer_name, "-f"]}
 
 
 def drive(m: Module, port: Any, value: Value) -> None:
+    """Drives an output pin with `value`."""
     m.submodules += (buffer := io.Buffer("o", port))
     m.d.comb += buffer.o.eq(value)
 
 
 def sense(m: Module, port: Any) -> Value:
+    """Returns the level on an input pin."""
     m.submodules += (buffer := io.Buffer("i", port))
     return buffer.i
 
@@ -75,7 +81,7 @@ class PowerOnReset(Elaboratable):
         self._clocks = max(math.ceil(POWER_ON_RESET_S * clock_hz), RESET_CLOCKS)
         self.stable, self.reset = Signal(), Signal(init=1, reset_less=True)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         stable, age = Signal(), Signal(self._clocks.bit_length() + 1, reset_less=True)
         m.submodules.synchronizer = FFSynchronizer(self.stable, stable)
@@ -88,7 +94,7 @@ class PowerOnReset(Elaboratable):
 
 
 class Design(Elaboratable):
-    """A core behind the link, on a board's pins and clock."""
+    """The top level with this core, on a board's pins and clock."""
 
     def __init__(self, board: Board, core: Core) -> None:
         self._board = board

@@ -1,4 +1,4 @@
-"""From a board and a core to a bitstream that meets timing."""
+"""Builds a bitstream for a board, and checks that it meets timing."""
 
 import json
 from pathlib import Path
@@ -21,7 +21,7 @@ _RESOURCES = {
 class Report(NamedTuple):
     bitstream: Path
     usage: dict[str, tuple[int, int]]
-    """Used and available, for each kind of resource."""
+    """How many are used and how many the chip has, for each kind of resource."""
     fmax_mhz: float
 
     def __str__(self) -> str:
@@ -30,9 +30,10 @@ class Report(NamedTuple):
 
 
 def build(board: Board, core: Core | None, directory: Path, *, seed: int = 1) -> Report:
-    """Synthesise, place and route; with no `core`, the board's loadable one.
+    """Synthesises, places and routes `core`, or with None the board's loadable core.
 
-    The bitstream and nextpnr's report join the logs in `directory` only if timing is met.
+    The logs always go to `directory`. The bitstream and nextpnr's report go there only if timing
+    is met.
     """
     design = Design(board, core or LoadableCore(board.capacity))
     plan = board.platform().prepare(design, "top", emit_src=False, debug_verilog=False)
@@ -62,7 +63,7 @@ def build(board: Board, core: Core | None, directory: Path, *, seed: int = 1) ->
 
 
 def checked_fmax(report: dict[str, Any], clock_hz: int) -> float:
-    """The Fmax in nextpnr's report, in MHz. Raises ValueError if it is too low, or unsound."""
+    """Returns the Fmax in nextpnr's report, in MHz. Raises ValueError if too low or unsound."""
     if any("$PACKER" in clock for clock in report["fmax"]):
         raise ValueError("a multiplier has no registers, so nextpnr cannot time paths through it")
     fmax_mhz = min(clock["achieved"] for clock in report["fmax"].values())

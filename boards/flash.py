@@ -11,7 +11,7 @@ from cellfab.protocol import FLASH_MODEL_ADDRESS
 
 
 def find_programmer(board: Board) -> str:
-    """The first program on the PATH that can write this board's flash."""
+    """Returns the first program on the PATH that can write this board's flash."""
     names = list(board.programmers())
     found = next(filter(shutil.which, names), None)
     if found is None:
@@ -20,7 +20,7 @@ def find_programmer(board: Board) -> str:
 
 
 def write_flash(board: Board, bitstream: Path, model_image: bytes | None) -> None:
-    """With no `model_image`, a model that the flash already holds stays there."""
+    """Writes the flash. With no `model_image`, a model that it already holds stays there."""
     programmer = find_programmer(board)
     with TemporaryDirectory() as scratch:
         # The model goes first, since the board starts as soon as each write ends.

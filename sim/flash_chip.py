@@ -1,4 +1,4 @@
-"""A model of the SPI flash that a board boots from, as far as reading it goes."""
+"""A model of the SPI flash chip that a board boots from. It can only be read."""
 
 from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib.wiring import Component, In, Out
@@ -7,13 +7,13 @@ from cellfab.hdl.lib.logic import delayed
 from cellfab.hdl.link.flash import FLASH_PINS, READ, WAKE
 
 _WAKE_CLOCKS = 144
-"""3 us at 48 MHz, during which the chip still ignores commands."""
+"""The chip ignores commands for 3 us after a WAKE, which is this many clocks at 48 MHz."""
 
 
 class FlashChip(Component):
-    """Starts in deep sleep, as configuration leaves it, and then obeys nothing but WAKE.
+    """Starts in deep sleep, as configuration leaves it, and ignores READ until it has had a WAKE.
 
-    It watches the pins with the design's clock. `content` must be the byte at `address`.
+    It samples the pins with the design's clock. `content` must be the byte at `address`.
     """
 
     pins: In(FLASH_PINS)

@@ -26,14 +26,14 @@ class _Expression(str):
 
 
 def identifier(name: str) -> str:
-    """Returns a module's name, escaped so that it cannot be a keyword. Verilog reads it the same."""
+    """Returns a module's name, escaped so that it cannot be taken for a keyword."""
     if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
         raise ValueError(f"a module name must be a letter, then letters, digits or _, got {name!r}")
     return name if name.startswith(DEFAULT_NAME) else f"\\{name} "
 
 
 def module(circuit: Circuit, name: str = DEFAULT_NAME) -> str:
-    """The same circuit as `FrozenModel`, between two AXI4-Stream ports."""
+    """Returns a module with the logic of `FrozenModel`, between two AXI4-Stream ports."""
     names = {ZERO: "1'b0", ONE: "1'b1"}
     names.update((wire, f"s_axis_tdata[{bit}]") for bit, wire in enumerate(circuit.inputs))
 

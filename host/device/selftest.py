@@ -1,4 +1,4 @@
-"""Holds the gateware to the golden vectors: `make sim` and `make sim-bitstream`."""
+"""Checks the gateware against the golden vectors, for `make sim` and `make sim-bitstream`."""
 
 import argparse
 import shutil
@@ -18,14 +18,14 @@ from cellfab.sim.virtual_board import VirtualBoard, VirtualLink
 from cellfab.wire import WireFormat
 
 Answers = Iterable[tuple[Tally, np.ndarray]]
-_PATIENCE_S = 0.05
-"""Simulated time. A bitstream cannot skip idle clocks, so waiting for a dead one is slow."""
+_TIMEOUT_S = 0.05
+"""In simulated time. It is short because a simulated bitstream cannot skip idle clocks."""
 
 
 def on_board(vectors: Sequence[Vector], library: Path | None = None) -> Answers:
-    """The first model boots from the flash, and the others are pushed."""
+    """Yields a virtual board's answers. The first model boots from flash; the rest are pushed."""
     board = VirtualBoard(library, flash=flash_image(vectors[0].model, Capacity()))
-    driver = Driver(VirtualLink(board), timeout_s=_PATIENCE_S)
+    driver = Driver(VirtualLink(board), timeout_s=_TIMEOUT_S)
     for vector in vectors:
         (driver.attach if vector is vectors[0] else driver.load)(vector.model)
         yield driver.score(vector.samples, run_length=vector.run_length)
@@ -50,7 +50,7 @@ def in_bitstream(vectors: Sequence[Vector], bitstream: Path) -> Answers:
 
 
 def check(title: str, simulate: Callable[[Sequence[Vector]], Answers]) -> bool:
-    """Print what was compared; return whether all of it was equal."""
+    """Prints a line for each golden vector, and returns whether all the answers were equal."""
     vectors, passed = load_vectors(), True
     print(title, flush=True)
     try:
@@ -74,7 +74,7 @@ def main(args: Sequence[str] | None = None) -> int:
     if options.waves:
         options.waves.mkdir(parents=True, exist_ok=True)
     runs: dict[str, Callable[[Sequence[Vector]], Answers]] = {
-        "Amaranth's simulator, at the core's streams": partial(in_amaranth, waves=options.waves),
+        "Amaranth's simulator, at the stream ports": partial(in_amaranth, waves=options.waves),
         "cocotb and Icarus, at the UART pins": partial(in_cocotb, waves=options.waves),
         "The virtual board, through the driver": on_board,
     }

@@ -1,1 +1,1 @@
-"""Plays vectors to the gateware in simulators that the driver cannot talk to."""
+"""Test benches that play golden vectors to simulators that the driver cannot talk to."""

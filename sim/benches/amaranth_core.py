@@ -1,12 +1,13 @@
-"""The core at its stream ports, in Amaranth's simulator, with random stalls."""
+"""Runs the engine at its stream ports, in Amaranth's simulator, with random stalls."""
 
 from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from amaranth.sim import Simulator
+from amaranth import Signal
+from amaranth.lib import stream
+from amaranth.sim import Simulator, SimulatorContext
 
 from cellfab.capacity import Capacity
 from cellfab.hdl.stream_ports import StreamPorts
@@ -16,27 +17,27 @@ from cellfab.sim.vectors import Vector
 from cellfab.wire import WireFormat
 
 _CAPACITY = Capacity(memory_words=1024)
-_PATIENCE_CLOCKS = 20_000
+_TIMEOUT_CLOCKS = 20_000
 
 
 def run(vectors: Sequence[Vector], *, waves: Path | None = None) -> list[bytes]:
-    """The bytes of each vector's results."""
+    """Returns the result bytes for each golden vector."""
     dut, rng = StreamPorts(core_with_junk(_CAPACITY)), np.random.default_rng(0)
     results: list[bytes] = []
 
-    async def transfer(ctx: Any, port: Any, ours: Any) -> int:
+    async def transfer(ctx: SimulatorContext, port: stream.Interface, ours: Signal) -> int:
         """Raise our half of a handshake, perhaps after a stall, until the transfer happens."""
         if rng.random() < 0.2:
             await ctx.tick()
         ctx.set(ours, 1)
-        for _ in range(_PATIENCE_CLOCKS):
+        for _ in range(_TIMEOUT_CLOCKS):
             *_, happens, payload = await ctx.tick().sample(port.valid & port.ready, port.payload)
             if happens:
                 ctx.set(ours, 0)
                 return payload
         raise TimeoutError("the core has stopped")
 
-    async def bench(ctx: Any) -> None:
+    async def bench(ctx: SimulatorContext) -> None:
         for vector in vectors:
             wire, received = WireFormat(vector.model), bytearray()
             image = core_image(vector.model, _CAPACITY).tolist()

@@ -1,4 +1,4 @@
-"""The emitted Verilog at its UART pins, in Icarus under cocotb, where an X fails the run."""
+"""Runs the emitted Verilog at its UART pins, in Icarus under cocotb, where an X fails the run."""
 
 import shutil
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ _CAPACITY = Capacity(memory_words=1024)
 
 
 def run(vectors: Sequence[Vector], *, waves: Path | None = None) -> list[bytes]:
-    """The bytes of each vector's results."""
+    """Returns the result bytes for each golden vector."""
     owners, requests = [], []
     for index, vector in enumerate(vectors):
         for opcode, payload in (*load_requests(vector.model, _CAPACITY), *vector.requests()):

@@ -10,9 +10,10 @@ from pathlib import Path
 
 from amaranth.back import verilog
 
+from cellfab import hdl, sim
 from cellfab.sim.bitstream.netlist import unpack
 from cellfab.sim.flash_chip import FlashChip
-from cellfab.sim.virtual_board.library import SHIM, cached
+from cellfab.sim.virtual_board.library import SHIM, cached, sources
 from cellfab.tools import run_tool
 
 _HERE = Path(__file__).parent
@@ -20,9 +21,8 @@ _CLOCK_THROUGH = r"assign \2 = \1; assign \3 = 1;"
 
 
 def bitstream_library(bitstream: Path) -> Path:
-    """A library for `VirtualBoard` that runs an iCEBreaker bitstream."""
-    sources = [path for path in sorted(_HERE.iterdir()) if path.is_file()]
-    identity = [hashlib.sha256(path.read_bytes()).hexdigest() for path in (bitstream, *sources)]
+    """Returns a library for `VirtualBoard` that runs an iCEBreaker bitstream."""
+    identity = [hashlib.sha256(bitstream.read_bytes()).hexdigest(), *sources(hdl, sim)]
     return cached(identity, lambda directory: _compile(bitstream, directory))
 
 

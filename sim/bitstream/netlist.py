@@ -1,4 +1,4 @@
-"""An iCE40UP5K bitstream as Verilog, by way of IceStorm."""
+"""Turns an iCE40UP5K bitstream back into Verilog, with IceStorm."""
 
 import re
 import shutil
@@ -15,7 +15,7 @@ _OUTPUTS = ("O", "CO", "DATAOUT")
 
 
 def unpack(bitstream: Path, directory: Path) -> str:
-    """Module `chip`, with a port `pin_N` for each package pin in use, the oscillator's too."""
+    """Returns the module `chip`, with a port `pin_N` for each package pin that is in use."""
     shutil.copy(bitstream, directory / "top.bin")
     run_tool(["yowasp-iceunpack", "top.bin", "top.asc"], directory)
     command = ["icebox_vlog", "-l", "-d", "sg48", "top.asc"]
@@ -35,6 +35,7 @@ def unpack(bitstream: Path, directory: Path) -> str:
 
 
 def _hard_blocks(asc: Path, nets: dict[_Place, str]) -> Iterator[str]:
+    """Yields an instance of each SPRAM and DSP block that the bitstream uses."""
     # IceStorm's Python module is not installed as one: it lies beside its programs.
     sys.path.append(str(Path(str(shutil.which("icebox_vlog"))).resolve().parent))
     import icebox
@@ -68,7 +69,7 @@ def _hard_blocks(asc: Path, nets: dict[_Place, str]) -> Iterator[str]:
 
 
 def _buses(bits: dict[str, str]) -> str:
-    """Verilog connections, with NAME_0, NAME_1, ... joined into NAME."""
+    """Returns Verilog connections, with NAME_0, NAME_1 and so on joined into NAME."""
     buses: dict[str, dict[int, str]] = defaultdict(dict)
     for name, value in bits.items():
         stem, _, index = name.rpartition("_")

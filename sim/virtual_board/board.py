@@ -1,4 +1,4 @@
-"""The compiled gateware, seen from its pins."""
+"""Runs a compiled design from Python, at its pins."""
 
 import ctypes
 import weakref
@@ -10,7 +10,7 @@ from cellfab.protocol import BAUD, FLASH_MODEL_ADDRESS
 from cellfab.sim.virtual_board.library import loadable_library
 
 DIVISOR = 16
-"""Clocks a bit, as on a board: 3 Mbaud from 48 MHz."""
+"""Clocks in one UART bit, as on the iCEBreaker, which makes 3 Mbaud from 48 MHz."""
 CLOCK_HZ = DIVISOR * BAUD
 
 
@@ -31,7 +31,7 @@ class VirtualBoard:
     """Runs the gateware a clock at a time, with the host's UART on its pins.
 
     `library` is the default iCEBreaker design unless given, and must have been built for
-    `divisor`. `flash` is what the flash chip holds where a model is looked for. `host_speed`
+    `divisor`. `flash` is what the flash chip holds from FLASH_MODEL_ADDRESS on. `host_speed`
     scales the host's baud rate.
     """
 
@@ -51,12 +51,12 @@ class VirtualBoard:
 
     @property
     def clock(self) -> int:
-        """Clocks so far."""
+        """The number of clocks that have been simulated."""
         return self._pins.contents.clock
 
     @property
     def busy_clocks(self) -> int:
-        """Clocks since power-up in which the core had a sample."""
+        """The number of clocks since power-up in which the core was working on a sample."""
         return self._pins.contents.busy_clocks
 
     @property
@@ -76,7 +76,7 @@ class VirtualBoard:
         return inbox.raw[:count]
 
     def power_cycle(self) -> None:
-        """Everything but the flash is lost, bytes on their way in too."""
+        """Switch the board off and on. Only the flash survives; queued bytes are lost too."""
         clock = self.clock
         self._power_down()
         self._power_up(clock)

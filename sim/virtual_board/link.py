@@ -1,4 +1,4 @@
-"""The USB adapter between the driver and a virtual board."""
+"""A model of the USB adapter between the driver and a virtual board."""
 
 from cellfab.sim.virtual_board.board import CLOCK_HZ, VirtualBoard
 
@@ -7,8 +7,11 @@ LATENCY_CLOCKS = CLOCK_HZ * 16 // 1000
 
 
 class VirtualLink:
-    """A transport in simulated time. Like an FT2232H, it holds the board's bytes back until they
-    fill a USB packet or 16 ms have passed since the last one."""
+    """A transport that runs in simulated time.
+
+    Like an FT2232H, it holds the board's bytes back until they fill a USB packet or 16 ms have
+    passed since the last packet.
+    """
 
     name = "the virtual board"
 

@@ -8,8 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cellfab.boards import capacity_of
+from cellfab.capacity import Capacity
 from cellfab.host.device.driver import Driver
 from cellfab.model import Comparator, Linear, Model
+from cellfab.program.costs import group_clocks
 from cellfab.sim import golden
 from cellfab.sim.random_models import random_network, random_reservoir, random_ring, random_samples
 from cellfab.sim.virtual_board import VirtualBoard, VirtualLink, loadable_library
@@ -186,3 +188,17 @@ def test_a_sample_takes_little_more_than_a_clock_a_node(n_classes, n_cells, free
     further = free_patterns * n_cells * ((n_classes - 1) // 16)
     clocks = clocks_for_one(model, random_samples(rng, model, 1)[0])
     assert clocks <= 1.25 * network.n_nodes + 200 + further
+
+
+@pytest.mark.parametrize("edges", ["ring", "zero"])
+@pytest.mark.parametrize(
+    "pool", [{"pool": "any", "width": 28, "region": (7, 7)}, {"pool": "count"}]
+)
+def test_a_group_takes_the_clocks_that_trainers_plan_with(pool, edges):
+    rng = np.random.default_rng(0)
+    fields = {"length": 784, "region": (1, 200), "edges": edges, "is_bit": False} | pool
+    model = random_reservoir(rng, n_groups=3, n_classes=17, bits=8, **fields)
+    groups = model.circuit.groups
+    planned = sum(group_clocks(group, Capacity(), n_classes=17, bits=8) for group in groups)
+    taken = clocks_for_one(model, random_samples(rng, model, 1)[0])
+    assert taken == pytest.approx(planned, rel=0.05)

@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 from amaranth import Module
 
+from cellfab import LinkError
 from cellfab.capacity import Capacity
 from cellfab.hdl.lib.uart import baud_divisor
 from cellfab.hdl.ports import Core
 from cellfab.hdl.top import Top
 from cellfab.host.device.driver import Driver
-from cellfab.protocol import ESCAPE, FLAG, BoardInfo, Flash, Frame, Opcode, Status, encode
+from cellfab.protocol import ESCAPE, FLAG, BoardInfo, Decoder, Flash, Frame, Opcode, Status, encode
 from cellfab.requests import encode_all, flash_image, load_requests
 from cellfab.sim.random_models import random_network, random_reservoir, random_samples
 from cellfab.sim.virtual_board import VirtualBoard, VirtualLink, library_of
@@ -144,3 +145,41 @@ def test_a_board_with_bad_flash_says_so_and_takes_a_push(content, state):
     driver = Driver(VirtualLink(board))
     assert driver.connection.info == BoardInfo(Capacity(), flash=state)
     assert_runs(MODEL, SAMPLES, driver)
+
+
+@pytest.mark.parametrize(("at", "byte", "named"), [(13, 0x40, "nodes.*16384"), (1, 0x0C, "Flash")])
+def test_a_board_that_cannot_exist_is_a_link_error(at, byte, named):
+    class Misreporting(VirtualLink):
+        def read(self, timeout_s):
+            replies = Decoder().feed(super().read(timeout_s))
+            return b"".join(
+                encode(r._replace(payload=r.payload[:at] + bytes([byte]) + r.payload[at + 1 :]))
+                for r in replies
+            )
+
+    with pytest.raises(LinkError, match=f"impossible board.*{named}"):
+        Driver(Misreporting(fast_board()))
+
+
+def test_a_payload_that_is_refused_leaves_the_model_as_it_was():
+    board = fast_board(flash=IMAGE)
+    replies = converse(board, (INFO, 0, b""), (WRITE, 1, bytes(64)), (COMMIT, 2, bytes(12)))
+    assert [reply.code for reply in replies[1:]] == [Status.OUT_OF_ORDER] * 2
+    driver = Driver(VirtualLink(board))
+    driver.attach(MODEL)
+    assert_board_is_golden(driver, MODEL, SAMPLES)
+
+
+def test_info_describes_the_model_that_a_begin_right_behind_it_forgets():
+    board = fast_board(flash=IMAGE)
+    # The first reply is still on its way out when the other two requests are judged.
+    *_, info, begun = converse(board, (INFO, 0, b""), (INFO, 1, b""), (BEGIN, 2, b""))
+    assert info.payload[1] & 1 and info.payload[2:10] == DESCRIPTOR[:8]
+    assert begun.code == Status.OK and not board.leds.ready
+
+
+def test_the_host_cannot_continue_the_chain_of_the_flash():
+    board, n_frames = fast_board(flash=IMAGE), IMAGE.count(FLAG)
+    board.send(encode(Frame(CLASSIFY, n_frames, SAMPLE)))
+    (reply,) = Decoder().feed(board.run(until=200_000, max_bytes=99))
+    assert reply.code == Status.OUT_OF_ORDER

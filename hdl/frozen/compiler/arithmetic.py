@@ -24,7 +24,7 @@ MAJORITY = A & B | A & C | B & C
 
 
 class Number(NamedTuple):
-    """A value in the circuit: `offset` plus the unsigned word `bits`, which never exceeds `span`."""
+    """A value: `offset` plus the unsigned word `bits`, which never exceeds `span`."""
 
     span: int
     bits: Bits
@@ -68,7 +68,7 @@ def popcount(net: Netlist, bits: Sequence[Wire]) -> Number:
 
 
 def weighted_sum(net: Netlist, terms: Iterable[tuple[int, Number]], constant: int = 0) -> Number:
-    """Returns `constant` plus each weight times its number. Equal weights share a multiplication."""
+    """Returns `constant` plus each weight times its number. Equal weights share a product."""
     alike: dict[int, list[Number]] = defaultdict(list)
     for weight, number in terms:
         constant += weight * number.offset

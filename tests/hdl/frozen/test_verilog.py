@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -75,3 +77,8 @@ def test_synthesises_for_other_vendors(command, register, tmp_path):
 def test_a_module_name_must_be_an_identifier(name):
     with pytest.raises(ValueError, match="module name"):
         verilog.identifier(name)
+
+
+def test_writing_verilog_imports_no_amaranth():
+    script = "import sys, cellfab.hdl.frozen.verilog; sys.exit('amaranth' in sys.modules)"
+    subprocess.run([sys.executable, "-c", script], check=True)
