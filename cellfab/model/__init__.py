@@ -16,31 +16,3 @@ from cellfab.model.reservoir import Group, Reservoir
 from cellfab.model.ring import Ring
 from cellfab.model.scaling import Scaling
 from cellfab.model.training import BoardSpec, Training
-
-__all__ = [
-    "THRESHOLD",
-    "BitSequences",
-    "Bits",
-    "BoardSpec",
-    "CellEncoder",
-    "Classes",
-    "Comparator",
-    "Conversion",
-    "Fitted",
-    "FrontEnd",
-    "Group",
-    "Head",
-    "Images",
-    "Linear",
-    "Model",
-    "Network",
-    "Part",
-    "Reservoir",
-    "Ring",
-    "Scaling",
-    "Series",
-    "SignalStage",
-    "Tally",
-    "Training",
-    "model_of",
-]

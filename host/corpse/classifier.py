@@ -1,6 +1,6 @@
 """The CORPSE estimator."""
 
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +17,7 @@ from cellfab.host.learn.training_data import RawInput, class_indices
 from cellfab.model import BoardSpec
 
 
+@dataclass(eq=False, repr=False)
 class CorpseClassifier(ModelClassifier):
     """A network of three-input cells whose outputs are compared with a pattern for each class.
 
@@ -79,64 +80,34 @@ class CorpseClassifier(ModelClassifier):
 
     tag = "corpse-classifier"
 
-    def __init__(
-        self,
-        n_cells: int | None = None,
-        *,
-        solver: str = "rewire",
-        max_luts: int | None = None,
-        layers: int | None = None,
-        skip_connections: bool | None = None,
-        bias: bool | None = None,
-        patterns: Any = None,
-        similarity: str | None = None,
-        rule: int | None = None,
-        coding: str = "thresholds",
-        n_thresholds: int | None = None,
-        shifts: int = 0,
-        image_shape: tuple[int, int] | None = None,
-        cells_per_vote: int | None = None,
-        step: float | None = None,
-        margin: float | None = None,
-        sweeps: int | None = None,
-        batch_size: int | None = None,
-        fitness: str | None = None,
-        population: int | None = None,
-        generations: int | None = None,
-        mutation_rate: float | None = None,
-        binarize: float | None = None,
-        board: str | BoardSpec | None = "icebreaker",
-        n_jobs: int | None = None,
-        verbose: bool = False,
-        random_state: Any = None,
-    ) -> None:
-        self.n_cells = n_cells
-        self.solver = solver
-        self.max_luts = max_luts
-        self.layers = layers
-        self.skip_connections = skip_connections
-        self.bias = bias
-        self.patterns = patterns
-        self.similarity = similarity
-        self.rule = rule
-        self.coding = coding
-        self.n_thresholds = n_thresholds
-        self.shifts = shifts
-        self.image_shape = image_shape
-        self.cells_per_vote = cells_per_vote
-        self.step = step
-        self.margin = margin
-        self.sweeps = sweeps
-        self.batch_size = batch_size
-        self.fitness = fitness
-        self.population = population
-        self.generations = generations
-        self.mutation_rate = mutation_rate
-        self.binarize = binarize
-        self.board = board
-        self.n_jobs = n_jobs
-        self.verbose = verbose
-        self.random_state = random_state
+    n_cells: int | None = None
+    _: KW_ONLY
+    solver: str = "rewire"
+    max_luts: int | None = None
+    layers: int | None = None
+    skip_connections: bool | None = None
+    bias: bool | None = None
+    patterns: Any = None
+    similarity: str | None = None
+    rule: int | None = None
+    coding: str = "thresholds"
+    n_thresholds: int | None = None
+    shifts: int = 0
+    image_shape: tuple[int, int] | None = None
+    cells_per_vote: int | None = None
+    step: float | None = None
+    margin: float | None = None
+    sweeps: int | None = None
+    batch_size: int | None = None
+    fitness: str | None = None
+    population: int | None = None
+    generations: int | None = None
+    mutation_rate: float | None = None
+    binarize: float | None = None
+    board: str | BoardSpec | None = "icebreaker"
+    n_jobs: int | None = None
+    verbose: bool = False
+    random_state: Any = None
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Train on a table, in which NaN is a missing value, or on images (n, height, width)."""

@@ -15,7 +15,10 @@ from cellfab.model import BoardSpec, FrontEnd, Model, Tally, Training
 
 
 class FrontEndEstimator(BaseEstimator):
-    """An estimator that fits a front end, which gives scikit-learn's attributes of the input."""
+    """An estimator that fits a front end, which gives scikit-learn's attributes of the input.
+
+    Estimators are dataclasses, whose fields are their parameters.
+    """
 
     random_state: Any
 

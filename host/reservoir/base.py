@@ -1,7 +1,8 @@
 """What the classifier and the transformer share: settings, input checks and the drawn reservoir."""
 
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from math import isqrt
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -38,19 +39,24 @@ _SETTINGS = {
 }
 
 
+@dataclass(eq=False, repr=False)
 class ReservoirBase(FrontEndEstimator):
-    kind: str
-    n_channels: int | None
-    rule: int | None
-    steps: int
-    encoder: str
-    n_levels: int | None
-    redundancy: int | None
-    pool: str | None
-    image_shape: tuple[int, int] | None
-    normalise: bool
-    n_jobs: int | None
-    binarize: float | None
+    """The parameters that need no labels. `ReservoirClassifier` describes them."""
+
+    kind: str = "flat"
+    _: KW_ONLY
+    n_channels: int | None = None
+    rule: int | None = None
+    steps: int = 3
+    encoder: str = "auto"
+    n_levels: int | None = None
+    redundancy: int | None = None
+    pool: str | None = None
+    image_shape: tuple[int, int] | None = None
+    normalise: bool = False
+    binarize: float | None = None
+    n_jobs: int | None = None
+    random_state: Any = None
 
     @property
     def _cells(self) -> Cells:

@@ -1,7 +1,7 @@
 """The reservoir classifier."""
 
-from dataclasses import replace
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,6 +26,7 @@ _SHIFTED_SIDE = 16
 _SELECTION_SAMPLES = 1000
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class ReservoirClassifier(ModelClassifier, ReservoirBase):
     """Elementary cellular automata under a linear readout, in integers that a board can run.
 
@@ -89,52 +90,14 @@ class ReservoirClassifier(ModelClassifier, ReservoirBase):
 
     tag = "reservoir-classifier"
 
-    def __init__(
-        self,
-        kind: str = "flat",
-        *,
-        n_channels: int | None = None,
-        rule: int | None = None,
-        steps: int = 3,
-        encoder: str = "auto",
-        n_levels: int | None = None,
-        redundancy: int | None = None,
-        pool: str | None = None,
-        image_shape: tuple[int, int] | None = None,
-        shifts: int | None = None,
-        select: bool | None = None,
-        normalise: bool = False,
-        readout: str = "auto",
-        bits: int | None = None,
-        alpha: float | None = None,
-        epochs: int | None = None,
-        binarize: float | None = None,
-        board: str | BoardSpec | None = "icebreaker",
-        n_jobs: int | None = None,
-        verbose: bool = False,
-        random_state: Any = None,
-    ) -> None:
-        self.kind = kind
-        self.n_channels = n_channels
-        self.rule = rule
-        self.steps = steps
-        self.encoder = encoder
-        self.n_levels = n_levels
-        self.redundancy = redundancy
-        self.pool = pool
-        self.image_shape = image_shape
-        self.shifts = shifts
-        self.select = select
-        self.normalise = normalise
-        self.readout = readout
-        self.bits = bits
-        self.alpha = alpha
-        self.epochs = epochs
-        self.binarize = binarize
-        self.board = board
-        self.n_jobs = n_jobs
-        self.verbose = verbose
-        self.random_state = random_state
+    shifts: int | None = None
+    select: bool | None = None
+    readout: str = "auto"
+    bits: int | None = None
+    alpha: float | None = None
+    epochs: int | None = None
+    board: str | BoardSpec | None = "icebreaker"
+    verbose: bool = False
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Draw the reservoir and train its readout. NaN in X is a missing value."""

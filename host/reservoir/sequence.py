@@ -1,7 +1,7 @@
 """A reservoir with a memory: one ring that keeps its state through a sequence of inputs."""
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -26,6 +26,7 @@ _SETTINGS = {
 }
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SequenceReservoir(ModelEstimator):
     """Each input goes into mapped cells of a ring, which takes some steps; ridge reads them.
 
@@ -67,32 +68,17 @@ class SequenceReservoir(ModelEstimator):
 
     tag = "sequence-reservoir"
 
-    def __init__(
-        self,
-        *,
-        rule: int = 90,
-        steps: int = 8,
-        redundancy: int = 8,
-        width: int = 40,
-        cell_map: Any = None,
-        injection: Literal["overwrite", "xor"] = "overwrite",
-        span: tuple[int, int] | None = None,
-        alpha: float = 1.0,
-        bits: int = 8,
-        board: str | BoardSpec | None = "icebreaker",
-        random_state: Any = None,
-    ) -> None:
-        self.rule = rule
-        self.steps = steps
-        self.redundancy = redundancy
-        self.width = width
-        self.cell_map = cell_map
-        self.injection = injection
-        self.span = span
-        self.alpha = alpha
-        self.bits = bits
-        self.board = board
-        self.random_state = random_state
+    rule: int = 90
+    steps: int = 8
+    redundancy: int = 8
+    width: int = 40
+    cell_map: Any = None
+    injection: Literal["overwrite", "xor"] = "overwrite"
+    span: tuple[int, int] | None = None
+    alpha: float = 1.0
+    bits: int = 8
+    board: str | BoardSpec | None = "icebreaker"
+    random_state: Any = None
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Train the readout on every step of every sequence."""

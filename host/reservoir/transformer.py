@@ -1,6 +1,6 @@
 """The reservoir's features, for any other classifier to read."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,37 +26,6 @@ class ReservoirTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Re
     front_ : FrontEnd
     reservoir_ : Reservoir
     """
-
-    def __init__(
-        self,
-        kind: str = "flat",
-        *,
-        n_channels: int | None = None,
-        rule: int | None = None,
-        steps: int = 3,
-        encoder: str = "auto",
-        n_levels: int | None = None,
-        redundancy: int | None = None,
-        pool: str | None = None,
-        image_shape: tuple[int, int] | None = None,
-        normalise: bool = False,
-        binarize: float | None = None,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.kind = kind
-        self.n_channels = n_channels
-        self.rule = rule
-        self.steps = steps
-        self.encoder = encoder
-        self.n_levels = n_levels
-        self.redundancy = redundancy
-        self.pool = pool
-        self.image_shape = image_shape
-        self.normalise = normalise
-        self.binarize = binarize
-        self.n_jobs = n_jobs
-        self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Learn the encoder and draw the channels."""
