@@ -1,4 +1,4 @@
-"""A model on its way to a core: over the link, in the flash, or through a stream port."""
+"""Turns a model into what loads it: requests for the link, or an image for flash or a stream."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ Request = tuple[Opcode, bytes]
 
 
 def load_requests(model: Model, capacity: Capacity) -> list[Request]:
-    """Raises ValueError if the model does not fit."""
+    """The requests that load a model. Raises ValueError if it does not fit."""
     program = _program_bytes(model, capacity)
     size = capacity.sample_bytes
     writes = [(Opcode.WRITE, program[at : at + size]) for at in range(0, len(program), size)]

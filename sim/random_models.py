@@ -18,7 +18,7 @@ from cellfab.model import (
 )
 
 _VALUES = np.array([-32768, -32767, -257, -2, -1, 0, 1, 2, 125, 126, 255, 256, 32766, 32767])
-"""Few enough that values often equal thresholds; 125 and 126 need escaping on the link."""
+"""Values and thresholds both come from here, so they often meet. The link escapes 125 and 126."""
 
 
 def random_samples(rng: np.random.Generator, model: Model, count: int) -> np.ndarray:
@@ -38,7 +38,7 @@ def random_network(
     n_classes: int = 3,
     measure: Any = "hamming",
 ) -> Model:
-    """Half of all sources are among the last few nodes, which a pipeline finds hardest."""
+    """A random network. Half its sources are recent nodes, which exercise the core's forwarding."""
     is_bit = rng.permutation(np.arange(n_integers + n_bits) < n_bits)
     columns = rng.integers(len(is_bit), size=n_inputs)
     packed = is_bit[columns]
@@ -60,7 +60,7 @@ def random_network(
 
 
 def random_group(rng: np.random.Generator, *, is_bit: bool, length: int, **chosen: Any) -> Group:
-    """Keywords fix fields of the group."""
+    """A group with random fields, except for those given as keywords."""
     pool = chosen.get("pool", str(rng.choice(["any", "count"])))
     n_channels = len(chosen["rules"]) if "rules" in chosen else rng.choice([1, 4, 7, 16])
     n_distances = len(chosen["distances"]) if "distances" in chosen else rng.integers(4)

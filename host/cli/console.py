@@ -1,4 +1,4 @@
-"""Results go to stdout, all else to stderr. Users' text cannot steer the terminal."""
+"""Prints results on stdout and remarks on stderr, with control characters escaped."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""Every way that a command ends, as an exit status and at most one line on stderr."""
+"""Turns every way that a command can end into an exit status and at most one line on stderr."""
 
 import atexit
 import gc

@@ -18,6 +18,9 @@ Port = Annotated[
     str | None,
     Option(help="Run on a board: `sim`, `auto`, a serial port or a pyserial URL."),
 ]
+Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="The source of all randomness.")]
+Test = Annotated[list[str] | None, Option(metavar="DATA", help="Measure accuracy on these files.")]
+TestLabels = Annotated[str | None, Option(metavar="FILE", help="A file of labels for --test.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
 

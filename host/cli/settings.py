@@ -51,7 +51,7 @@ def setting_options(
 
 
 def _assignment(assignment: str) -> tuple[str, Any]:
-    """A value is a Python literal, or else text."""
+    """Split NAME=VALUE. The value is read as a Python literal if it is one, and else as text."""
     name, equals, text = assignment.partition("=")
     if not equals:
         raise ValueError(f"--set takes NAME=VALUE, got {assignment!r}")

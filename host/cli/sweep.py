@@ -9,16 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
-from cellfab.host.cli import summary
+from cellfab.host.cli import options, summary
 from cellfab.host.cli.console import show, show_json, show_table, tell
-from cellfab.host.cli.options import (
-    Data,
-    Json,
-    check_output,
-    file_options,
-    sample_options,
-    with_options,
-)
+from cellfab.host.cli.options import check_output, file_options, sample_options, with_options
 from cellfab.host.cli.predict import as_cell
 from cellfab.host.cli.settings import setting_options
 
@@ -32,7 +25,7 @@ _TABLE, _PLOT, _CHECKPOINT = "sweep.csv", "sweep.png", "sweep.checkpoint"
 
 @with_options(settings=setting_options, samples=sample_options, reading=file_options)
 def sweep(
-    data: Data,
+    data: options.Data,
     settings: dict[str, Any],
     samples: dict[str, Any],
     reading: dict[str, Any],
@@ -51,12 +44,8 @@ def sweep(
     folds: Annotated[
         int | None, Option(min=2, help="By default 5, and fewer of them on large data.")
     ] = None,
-    test: Annotated[
-        list[str] | None, Option(metavar="DATA", help="Measure the best setting on these files.")
-    ] = None,
-    test_labels: Annotated[
-        str | None, Option(metavar="FILE", help="The labels of --test, in a file apart.")
-    ] = None,
+    test: options.Test = None,
+    test_labels: options.TestLabels = None,
     output: Annotated[
         Path | None,
         Option("--output", "-o", help="The folder of results; by default, one for this sweep."),
@@ -65,8 +54,8 @@ def sweep(
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")
     ] = None,
-    seed: Annotated[int, Option(min=0, max=2**32 - 1, help="The source of all randomness.")] = 0,
-    as_json: Json = False,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
 ) -> None:
     """Cross-validate rules or other settings. Run it again to resume."""
     import joblib
@@ -149,7 +138,7 @@ def _classifier(
     grid: dict[str, list[Any]],
     seed: int,
 ) -> "ModelClassifier":
-    """What `train` would use, but that rules go to the paper's flat reservoir, or else to `ga`."""
+    """The classifier that `train` would use. A sweep of rules takes the flat reservoir or `ga`."""
     import cellfab
     from cellfab.host.estimators import new_classifier
 

@@ -7,22 +7,15 @@ from typing import Annotated, Any, Literal
 
 from typer import Option
 
-from cellfab.host.cli import summary
+from cellfab.host.cli import options, summary
 from cellfab.host.cli.console import show, show_json, tell
-from cellfab.host.cli.options import (
-    Data,
-    Json,
-    check_output,
-    file_options,
-    sample_options,
-    with_options,
-)
+from cellfab.host.cli.options import check_output, file_options, sample_options, with_options
 from cellfab.host.cli.settings import setting_options
 
 
 @with_options(settings=setting_options, samples=sample_options, reading=file_options)
 def train(
-    data: Data,
+    data: options.Data,
     settings: dict[str, Any],
     samples: dict[str, Any],
     reading: dict[str, Any],
@@ -30,12 +23,8 @@ def train(
         Path | None,
         Option("--output", "-o", help="The model file; by default, a new model*.cfab."),
     ] = None,
-    test: Annotated[
-        list[str] | None, Option(metavar="DATA", help="Measure accuracy on these files.")
-    ] = None,
-    test_labels: Annotated[
-        str | None, Option(metavar="FILE", help="The labels of --test, in a file apart.")
-    ] = None,
+    test: options.Test = None,
+    test_labels: options.TestLabels = None,
     holdout: Annotated[
         float, Option(min=0, max=0.9, help="With no --test, the share to measure on.")
     ] = 0.2,
@@ -43,7 +32,7 @@ def train(
         Literal["corpse", "reservoir"] | None,
         Option(help="By default, CORPSE for tables and the reservoir for series and images."),
     ] = None,
-    seed: Annotated[int, Option(min=0, max=2**32 - 1, help="The source of all randomness.")] = 0,
+    seed: options.Seed = 0,
     ablate: Annotated[
         bool, Option("--ablate", help="Also measure the model without its cells.")
     ] = False,
@@ -53,7 +42,7 @@ def train(
     compare: Annotated[
         int | None, Option(min=1, help="Samples to compare; by default, 16 to 200.")
     ] = None,
-    as_json: Json = False,
+    as_json: options.Json = False,
 ) -> None:
     """Train a classifier, measure it and save it; with --port, check it on a board."""
     from cellfab import save
@@ -104,6 +93,6 @@ def train(
 
 
 def _unused_name() -> Path:
-    """A name that loses no earlier model."""
+    """The first default name that no file has yet, so that no earlier model is replaced."""
     names = (Path("model.cfab" if n == 1 else f"model-{n}.cfab") for n in count(1))
     return next(name for name in names if not name.exists())

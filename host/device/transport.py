@@ -1,4 +1,4 @@
-"""Byte pipes to a board."""
+"""Transports, which carry bytes to and from a board."""
 
 import errno
 import time
@@ -30,12 +30,12 @@ class Transport(Protocol):
     name: str
 
     def now(self) -> float:
-        """Seconds, by the clock that timeouts run on."""
+        """The time in seconds on the clock that timeouts use, which a virtual board simulates."""
 
     def write(self, content: bytes) -> None: ...
 
     def read(self, timeout_s: float) -> bytes:
-        """Some bytes as soon as there are any. May return none, at the latest after the timeout."""
+        """Return as soon as any bytes have arrived. Returns none at the timeout, or earlier."""
 
     def close(self) -> None: ...
 

@@ -9,7 +9,7 @@ from cellfab.sim import golden
 
 
 def probing_samples(circuit: Circuit, count: int) -> np.ndarray:
-    """Values on and just above the model's thresholds, with extremes; rows go from low to high."""
+    """Samples with values on and just above the thresholds, and extremes. Later rows lie higher."""
     rng = np.random.default_rng(0)
     model, widths = circuit.model, circuit.sample.widths
     low = np.where(widths == 16, INT16[0], 0)

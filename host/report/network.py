@@ -17,7 +17,7 @@ class Node:
     x: float
     y: float
     rule: int | None
-    """None for an input."""
+    """The cell's rule, or None if the node is an input."""
     caption: str
     """An input's test, or the classes whose pattern has this output set."""
 

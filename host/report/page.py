@@ -49,7 +49,7 @@ def render_report(model: Model, data: Dataset, *, title: str, retrain: bool = Tr
 
 
 def _classes_in_matrix(result: Score) -> list[int]:
-    """All of them or, of too many to read, those in the most errors."""
+    """The classes to show: all, or if they are too many, those involved in the most errors."""
     confusion = result.confusion
     errors = confusion.sum(axis=0) + confusion.sum(axis=1) - 2 * confusion.diagonal()
     return sorted(np.argsort(-errors, kind="stable")[:_MOST_IN_MATRIX].tolist())

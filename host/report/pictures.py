@@ -17,7 +17,7 @@ _CHANNELS_SHOWN = 6
 
 
 def curve(name: str, values: Sequence[float], samples: Sequence[int] | None = None) -> str:
-    """One figure of training, against the passes made or the `samples` trained on."""
+    """Plot a training curve against the passes made, or against the `samples` trained on."""
     figure = Figure(figsize=(4.4, 2.4), layout="constrained")
     axes = figure.subplots()
     axes.plot(
@@ -44,7 +44,7 @@ def space_times(reservoir: Reservoir, samples: np.ndarray) -> list[str]:
 
 
 def _generations(group: Group, channel: int, samples: np.ndarray) -> np.ndarray:
-    """Shape (samples, generations, length)."""
+    """Every generation of one channel, with shape (samples, generations, length)."""
     rows = [planes(group, samples)[:, channel]]
     for distance in group.distances[: group.steps[channel]]:
         rows.append(generation(rows[-1], group.rules[channel], distance, group.edges))

@@ -1,4 +1,4 @@
-"""Committed models, samples and answers, which every simulator must reproduce."""
+"""The golden vectors: stored models, samples and answers that every simulator must reproduce."""
 
 import json
 from pathlib import Path
@@ -38,7 +38,7 @@ class Vector(NamedTuple):
         ]
 
     def difference(self, tally: Tally, winners: np.ndarray) -> str | None:
-        """The first way in which some answers are not the expected ones."""
+        """Describe the first difference from the expected answers, or return None."""
         for name, got in (*tally._asdict().items(), ("winners", winners)):
             if not np.array_equal(got, expected := getattr(self, name)):
                 return f"{name} are {got.tolist()}, not {expected.tolist()}"
