@@ -10,22 +10,17 @@ from typing import NamedTuple
 import numpy as np
 
 from cellfab.host.corpse.pins import RANDOM_OFFSETS, Search, improve_vote, random_below, run_vote
-from cellfab.host.kernels.bits import TILE_WORDS, transpose_into
+from cellfab.host.corpse.votes import Votes
+from cellfab.host.kernels import simd
+from cellfab.host.kernels.bits import transpose_into
 from cellfab.host.kernels.compiler import kernel
 from cellfab.host.kernels.counting import count_position, count_rows
-from cellfab.host.kernels.simd import (
-    LANES,
-    VECTOR_BITS,
-    VECTOR_WORDS,
-    load,
-    select,
-    splat,
-    store,
-    to_flags,
-)
+from cellfab.host.kernels.simd import LANES, VECTOR_BITS, VECTOR_WORDS, load, store
 
 MAX_RUN = 64
 """The most votes that share a batch."""
+_CHANGE_ROWS = np.arange(2 * MAX_RUN, dtype=np.uint16)
+_N_COUNTS = 2 * MAX_RUN + 1
 VISIT_SHARE = 0.4
 """The share of a batch that a visit to a vote uses. The rest is room for gradients to grow."""
 
@@ -58,19 +53,18 @@ class Scratch(NamedTuple):
     inputs: np.ndarray
     """The batch's input bits, a row for each input."""
     cells: np.ndarray
-    """The values of one vote's cells on the batch. `all_cells` has them on all samples."""
+    """The values of one vote's cells on the batch."""
     odds: np.ndarray
     """The odds of being wrong for each sample of the batch, which change with every vote."""
     sure_gradients: np.ndarray
     """The gradient at which a visit is sure to use each sample of the batch."""
     flags: np.ndarray
     """Two packed rows over the batch: the samples that a visit uses, and their targets."""
-    tile: np.ndarray
-    all_cells: np.ndarray
     fired: np.ndarray
-    """A run's changes on all samples: each old vote negated, and each new vote."""
-    order: np.ndarray
-    counts: np.ndarray
+    """A run's changes on all samples: each old vote negated, and each new vote.
+
+    While a vote is computed, its hidden cells use the rows after its own.
+    """
 
     @classmethod
     def allocate(cls, problem: Problem, n_classes: int, n_cells: int, size: int) -> "Scratch":
@@ -85,11 +79,7 @@ class Scratch(NamedTuple):
             odds=np.empty(size, np.float32),
             sure_gradients=np.empty(size, np.float32),
             flags=np.empty((2, size // 64), np.uint64),
-            tile=np.empty(TILE_WORDS, np.uint64),
-            all_cells=np.empty((n_cells + 1, n_words), np.uint64),
-            fired=np.empty((2 * MAX_RUN, n_words + VECTOR_WORDS), np.uint64),
-            order=np.arange(2 * MAX_RUN, dtype=np.uint16),
-            counts=np.empty(VECTOR_BITS, np.int16),
+            fired=np.empty((2 * MAX_RUN + n_cells, n_words), np.uint64),
         )
 
 
@@ -104,8 +94,7 @@ def improve_runs(
     problem: Problem,
     scratch: Scratch,
     search: Search,
-    sources: np.ndarray,
-    rules: np.ndarray,
+    votes: Votes,
     runs: np.ndarray,
     fresh: bool,
     moves: int,
@@ -120,34 +109,29 @@ def improve_runs(
         rival_odds[i] = 0.0
     for rival in range(len(scores)):
         for i in range(len(y)):
-            rival_odds[i] += _odds(problem.odds_of_lead, scores[rival, i] - own[i]) * (
-                y[i] != rival
-            )
+            odds = _odds(problem.odds_of_lead, scores[rival, i] - own[i])
+            rival_odds[i] += odds * (y[i] != rival)
 
-    fired = scratch.all_cells[0]
+    inputs, cells, fired = scratch.inputs, scratch.cells, scratch.fired
     up, down = np.exp(problem.step / 2), np.exp(-problem.step / 2)
     for run in range(len(runs)):
         label, first, stop = runs[run, 0], runs[run, 1], runs[run, 2]
         _draw_batch(problem, scratch, search, label)
-        transpose_into(search.rows, scratch.inputs, scratch.tile)
+        transpose_into(search.rows, inputs)
         n_changes = 0
         for vote in range(first, stop):
-            wiring, tables = sources[label, vote], rules[label, vote]
-            run_vote(wiring, tables, scratch.inputs, scratch.cells)
+            wiring, tables = votes.sources[label, vote], votes.rules[label, vote]
+            run_vote(wiring, tables, inputs, cells)
             if not fresh:
                 _move_odds(scratch, down, up)
-                run_vote(wiring, tables, problem.columns, scratch.all_cells)
-                for word in range(0, len(fired), VECTOR_WORDS):
-                    store(scratch.fired[n_changes], word, load(fired, word) ^ -1)
+                run_vote(wiring, tables, problem.columns, fired[n_changes:])
+                for word in range(0, fired.shape[1], VECTOR_WORDS):
+                    store(fired[n_changes], word, load(fired[n_changes], word) ^ -1)
                 n_changes += 1
             _choose_samples(problem, scratch, random_below(search.seed, np.int64(RANDOM_OFFSETS)))
-            improve_vote(
-                wiring, tables, scratch.inputs, scratch.cells, scratch.flags, moves, search
-            )
+            improve_vote(wiring, tables, inputs, cells, scratch.flags, moves, search)
             _move_odds(scratch, up, down)
-            run_vote(wiring, tables, problem.columns, scratch.all_cells)
-            for word in range(0, len(fired), VECTOR_WORDS):
-                store(scratch.fired[n_changes], word, load(fired, word))
+            run_vote(wiring, tables, problem.columns, fired[n_changes:])
             n_changes += 1
         _count_changes(problem, scratch, label, n_changes)
 
@@ -161,31 +145,25 @@ def _choose_samples(problem: Problem, scratch: Scratch, start: int) -> None:
             at = 64 * word + shift
             odds, random = load(scratch.odds, at), load(problem.random_table, start + at)
             chosen = odds > load(scratch.sure_gradients, at) * random * (odds + 1)
-            flags |= np.uint64(to_flags(chosen)) << np.uint64(shift)
+            flags |= np.uint64(simd.to_flags(chosen)) << np.uint64(shift)
         scratch.flags[0, word] = flags
 
 
 @kernel(inner=True)
 def _move_odds(scratch: Scratch, if_wrong: float, if_right: float) -> None:
     """Multiply the odds of each sample of the batch, by whether the vote has it wrong."""
-    on_wrong, on_right = splat(np.float32(if_wrong)), splat(np.float32(if_right))
     for word in range(scratch.flags.shape[1]):
         wrong = scratch.cells[0, word] ^ scratch.flags[1, word]
         for shift in range(0, 64, LANES):
-            at, factor = 64 * word + shift, select(wrong >> np.uint64(shift), on_wrong, on_right)
-            store(scratch.odds, at, load(scratch.odds, at) * factor)
+            factor = simd.select(wrong >> np.uint64(shift), if_wrong, if_right)
+            store(scratch.odds, 64 * word + shift, load(scratch.odds, 64 * word + shift) * factor)
 
 
 @kernel(inner=True)
 def _draw_batch(problem: Problem, scratch: Scratch, search: Search, label: int) -> None:
     """Draw a batch by systematic sampling on the gradients. A sample may come several times."""
-    y, gradients, scores, targets = (
-        problem.y,
-        scratch.gradients,
-        scratch.scores[label],
-        scratch.flags[1],
-    )
-    rows, total = search.rows, 0.0
+    y, gradients, scores = problem.y, scratch.gradients, scratch.scores[label]
+    rows, targets, total = search.rows, scratch.flags[1], 0.0
     for i in range(len(y)):
         rival_odds = scratch.rival_odds[i]
         class_odds = min(_odds(problem.odds_of_lead, scores[i] - scratch.own[i]), rival_odds)
@@ -193,10 +171,8 @@ def _draw_batch(problem: Problem, scratch: Scratch, search: Search, label: int) 
         total += gradients[i]
     for word in range(len(targets)):
         targets[word] = 0
-    spacing = total / len(rows)
-    next_draw = (
-        spacing * (random_below(search.seed, np.int64(RANDOM_OFFSETS)) + 0.5) / RANDOM_OFFSETS
-    )
+    spacing, offset = total / len(rows), random_below(search.seed, np.int64(RANDOM_OFFSETS))
+    next_draw = spacing * (offset + 0.5) / RANDOM_OFFSETS
     i, reached, width = 0, np.float64(gradients[0]), rows.shape[1]
     for slot in range(len(rows)):
         while reached < next_draw and i < len(y) - 1:
@@ -214,28 +190,16 @@ def _draw_batch(problem: Problem, scratch: Scratch, search: Search, label: int) 
 @kernel(inner=True)
 def _count_changes(problem: Problem, scratch: Scratch, label: int, n_changes: int) -> None:
     """Add `scratch.fired[:n_changes]` to the class's scores, and update the odds."""
-    y, table, scores, rival_odds = (
-        problem.y,
-        problem.odds_of_lead,
-        scratch.scores[label],
-        scratch.rival_odds,
-    )
-    growth = scratch.tile.view(np.float64)
+    y, table, scores = problem.y, problem.odds_of_lead, scratch.scores[label]
+    counts, growth = simd.on_stack(VECTOR_BITS, np.int16), simd.on_stack(_N_COUNTS, np.float64)
     for gained in range(n_changes + 1):
         growth[gained] = np.exp(problem.step * (n_changes / 2 - gained))
     for start in range(0, len(y), VECTOR_BITS):
-        count_rows(scratch.fired, scratch.order[:n_changes], start // 64, scratch.counts)
-        for signed in range(start, min(start + VECTOR_BITS, len(y))):
-            i, count = (
-                np.uint64(signed),
-                np.uint64(scratch.counts[np.uint64(count_position(signed - start))]),
-            )
-            before = scores[i]
-            after = before + 2 * np.int64(count) - n_changes
-            scores[i] = after
-            own = scratch.own[i]
-            others = max(rival_odds[i] - _odds(table, before - own), 0.0) + _odds(
-                table, after - own
-            )
-            rival_odds[i] = rival_odds[i] * growth[count] if y[i] == label else others
+        count_rows(scratch.fired, _CHANGE_ROWS[:n_changes], start // 64, counts)
+        for bit in range(min(VECTOR_BITS, len(y) - start)):
+            i, count = np.uint64(start + bit), np.uint64(counts[np.uint64(count_position(bit))])
+            before, own, rivals = scores[i], scratch.own[i], scratch.rival_odds[i]
+            scores[i] = after = before + 2 * np.int64(count) - n_changes
+            others = max(rivals - _odds(table, before - own), 0.0) + _odds(table, after - own)
+            scratch.rival_odds[i] = rivals * growth[count] if y[i] == label else others
             scratch.own[i] = after if y[i] == label else own

@@ -1,85 +1,64 @@
 """Measures how well each wiring of a population classifies the training samples."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from cellfab.host.inference.network import pattern_lists
+from cellfab.host.corpse.training_set import TrainingSet
+from cellfab.host.inference.network import NodeLists, pattern_lists
 from cellfab.host.kernels.bits import copy_columns, transpose
 from cellfab.host.kernels.compiler import kernel
 from cellfab.host.kernels.counting import count_rows, reordered
 from cellfab.host.kernels.rules import run_cells
-from cellfab.host.kernels.simd import VECTOR_BITS, VECTOR_WORDS
+from cellfab.host.kernels.simd import VECTOR_BITS, VECTOR_WORDS, on_stack
 from cellfab.model import Comparator
 
+_SOFTNESS = 5.0
+"""The lead, in output bits, that the margin fitness counts as half a correct answer."""
 _TILE_WORDS = 4 * VECTOR_WORDS
 """Words of each node that are computed at a time, so that all nodes stay in the cache."""
 
 
-class Fitness:
+class Fitness(NamedTuple):
     """Evaluates wirings of a network whose rules and comparator are fixed."""
 
-    def __init__(
-        self,
-        rows: np.ndarray,
-        n_inputs: int,
-        y: np.ndarray,
-        rules: np.ndarray,
-        comparator: Comparator,
-        softness: float,
-    ) -> None:
-        self._inputs = transpose(rows)[:n_inputs]
-        labels = np.pad(y.astype(np.int32), (0, -len(y) % VECTOR_BITS), constant_values=-1)
-        self._labels = reordered(labels).reshape(-1, VECTOR_BITS)
-        self._rules = rules
-        self._n_nodes = n_inputs + len(rules)
-        outputs = np.arange(self._n_nodes - comparator.shape[1], self._n_nodes)
-        self._lists = pattern_lists(comparator.patterns, outputs)
-        self._jaccard = comparator.measure == "jaccard"
-        self._softness = np.float32(softness / len(outputs))
+    inputs: np.ndarray
+    """The training samples, bit-sliced."""
+    labels: np.ndarray
+    """A row of class indices for each vector of samples, in count order and padded with -1."""
+    rules: np.ndarray
+    lists: NodeLists
+    jaccard: bool
+
+    @classmethod
+    def of(cls, data: TrainingSet, rules: np.ndarray, comparator: Comparator) -> "Fitness":
+        inputs = transpose(data.rows)[: len(data.inputs.columns)]
+        y = np.pad(data.y.astype(np.int32), (0, -len(data.y) % VECTOR_BITS), constant_values=-1)
+        outputs = np.arange(len(inputs) + len(rules))[-comparator.shape[1] :]
+        lists, jaccard = pattern_lists(comparator, outputs), comparator.measure == "jaccard"
+        return cls(inputs, reordered(y).reshape(-1, VECTOR_BITS), rules, lists, jaccard)
 
     def __call__(self, wirings: np.ndarray) -> np.ndarray:
         """For each wiring, return the count of correct answers and the sum of soft margins.
 
         A soft margin is `lead / (abs(lead) + softness)`, for the true class's lead in similarity.
         """
+        shape = len(self.inputs) + len(self.rules), min(_TILE_WORDS, self.inputs.shape[1])
         results = np.zeros((len(wirings), 2))
-        _evaluate(
-            wirings,
-            self._rules,
-            self._inputs,
-            self._labels,
-            *self._lists,
-            self._jaccard,
-            self._softness,
-            np.zeros((self._n_nodes, min(_TILE_WORDS, self._inputs.shape[1])), np.uint64),
-            np.empty((2, VECTOR_BITS), np.int16),
-            np.empty(4 * VECTOR_BITS, np.float32),
-            results,
-        )
+        _evaluate(self, wirings, np.zeros(shape, np.uint64), results)
         return results
 
 
 @kernel
-def _evaluate(
-    wirings: np.ndarray,
-    rules: np.ndarray,
-    inputs: np.ndarray,
-    labels: np.ndarray,
-    members: np.ndarray,
-    starts: np.ndarray,
-    jaccard: bool,
-    softness: np.float32,
-    nodes: np.ndarray,
-    counts: np.ndarray,
-    similarities: np.ndarray,
-    results: np.ndarray,
-) -> None:
-    """Add each wiring's results to `results`. The three arrays before it are scratch space."""
-    hits, fired = counts[0], counts[1]
-    # With slices at fixed offsets, and a short loop for each step, the compiler vectorises all.
-    own, earlier = similarities[:VECTOR_BITS], similarities[VECTOR_BITS:]
-    later, value = similarities[2 * VECTOR_BITS :], similarities[3 * VECTOR_BITS :]
-    n_classes = len(starts) - 2
-    one, far, share = np.float32(1), np.float32(4), np.float32(1 / (starts[-1] - starts[-2]))
+def _evaluate(task: Fitness, wirings: np.ndarray, nodes: np.ndarray, results: np.ndarray) -> None:
+    """Add to each wiring's row of `results`. Each step is a short loop, so that it vectorises."""
+    inputs, labels, rules, (members, starts), jaccard = task
+    hits, fired = on_stack(VECTOR_BITS, np.int16), on_stack(VECTOR_BITS, np.int16)
+    own, value = on_stack(VECTOR_BITS, np.float32), on_stack(VECTOR_BITS, np.float32)
+    earlier, later = on_stack(VECTOR_BITS, np.float32), on_stack(VECTOR_BITS, np.float32)
+    n_classes, n_outputs = len(starts) - 2, starts[-1] - starts[-2]
+    softness = np.float32(_SOFTNESS / n_outputs)
+    one, far, share = np.float32(1), np.float32(4), np.float32(1 / n_outputs)
     for tile in range(0, inputs.shape[1], nodes.shape[1]):
         n_words = copy_columns(inputs, tile, nodes)
         for wiring in range(len(wirings)):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cellfab.host.corpse.fitness import Fitness
-from cellfab.host.inference.input_bits import Inputs
+from cellfab.host.corpse.training_set import TrainingSet
 from cellfab.host.kernels.threads import in_threads, thread_count
 from cellfab.model import Comparator, Network
 
@@ -30,42 +30,33 @@ class Evolution:
     population: int
     generations: int
     mutation_rate: float
-    """The chance that a child mutates."""
-    mutations: int = 1
-    """Connections that a mutation redraws."""
+    """The chance that a child has one connection redrawn."""
     tournament: int = 4
     """Wirings that compete to be each parent."""
     elite: float = 0.02
     """The share of the population that survives unchanged."""
     culled: float = 0.05
     """The share of the population that is replaced by random wirings."""
-    softness: float = 5.0
-    """The lead, in output bits, that the margin fitness counts as half a correct answer."""
 
 
 def evolve_wiring(
-    rows: np.ndarray,
-    inputs: Inputs,
-    y: np.ndarray,
-    plan: Evolution,
-    rng: np.random.Generator,
-    *,
-    advance: Callable[[str], None] = lambda note: None,
+    data: TrainingSet, plan: Evolution, rng: np.random.Generator, advance: Callable[[str], None]
 ) -> tuple[Network, dict[str, list[float]]]:
-    """Breed a network on packed rows of input bits and on class indices.
+    """Breed a network, and call `advance` with a note after each generation.
 
     Also returns the best fitness and its accuracy in each generation.
     """
-    n_inputs, n_bias = len(inputs.columns), len(BIAS_RULES) * plan.bias
+    n_inputs, n_bias = len(data.inputs.columns), len(BIAS_RULES) * plan.bias
     rules = np.array([*BIAS_RULES[:n_bias], *[plan.rule] * sum(plan.widths)])
-    evaluate = Fitness(rows, n_inputs, y, rules, plan.comparator, plan.softness)
+    evaluate = Fitness.of(data, rules, plan.comparator)
     connect = _connector(n_inputs, n_bias, plan)
     genes = np.arange(3 * len(rules))
     n_elite = max(1, round(plan.elite * plan.population))
     n_random = round(plan.culled * plan.population)
     n_children = plan.population - n_elite - n_random
     measure = int(plan.fitness == "margin")
-    n_threads = 1 if len(rules) * len(y) * plan.population < _MIN_THREADED_WORK else thread_count()
+    work = len(rules) * len(data.y) * plan.population
+    n_threads = 1 if work < _MIN_THREADED_WORK else thread_count()
 
     history: dict[str, list[float]] = {"fitness": [], "accuracy": []}
     wirings, results = np.empty((0, len(genes)), np.int32), np.empty((0, 2))
@@ -78,18 +69,18 @@ def evolve_wiring(
         ranking = np.lexsort((-results[:, 1], -results[:, measure]))
         wirings, results = wirings[ranking], results[ranking]
         history["fitness"].append(float(results[0, measure]))
-        history["accuracy"].append(float(results[0, 0] / len(y)))
+        history["accuracy"].append(float(results[0, 0] / len(data.y)))
         advance(f"accuracy {history['accuracy'][-1]:.1%}")
 
         entrants = (2, n_children, plan.tournament)
         mothers, fathers = wirings[rng.integers(n_elite + n_children, size=entrants).min(axis=2)]
         children = mothers + (fathers - mothers) * rng.integers(2, size=mothers.shape, dtype=bool)
         mutants = np.flatnonzero(rng.random(n_children) < plan.mutation_rate)[:, None]
-        changed = rng.integers(3 * n_bias, len(genes), size=(len(mutants), plan.mutations))
+        changed = rng.integers(3 * n_bias, len(genes), size=(len(mutants), 1))
         children[mutants, changed] = connect(changed, rng)
         newcomers = np.concatenate([children, connect(np.tile(genes, (n_random, 1)), rng)])
     outputs = n_inputs + np.arange(len(rules) - plan.widths[-1], len(rules))
-    return Network(*inputs, wirings[0].reshape(-1, 3), rules, outputs), history
+    return Network(*data.inputs, wirings[0].reshape(-1, 3), rules, outputs), history
 
 
 def _connector(

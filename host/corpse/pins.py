@@ -9,72 +9,51 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cellfab.host.kernels.bits import copy_columns, lowest_bit
+from cellfab.host.kernels import simd
+from cellfab.host.kernels.bits import copy_columns, popcount
 from cellfab.host.kernels.compiler import kernel
 from cellfab.host.kernels.counting import count_position, count_rows
 from cellfab.host.kernels.rules import TERMS, apply_rule
-from cellfab.host.kernels.simd import (
-    LANES,
-    VECTOR_BITS,
-    VECTOR_WORDS,
-    larger,
-    largest,
-    load,
-    splat,
-    store,
-)
+from cellfab.host.kernels.simd import LANES, VECTOR_BITS, VECTOR_WORDS, load, store
 
 RANDOM_OFFSETS = 2**13
 """Tables of random numbers are this much longer than a read, which starts at a random offset."""
 FIRST_CHOOSES = 0xCA
 """The rule of a multiplexer: the second pin where the first is 1, and otherwise the third."""
 
+Candidates = tuple[np.ndarray, np.ndarray, int]
+"""The first three fields of a `Search`, which all threads share."""
+
 
 class Search(NamedTuple):
     """The inputs that a pin may choose from, and one thread's scratch space for choosing."""
 
-    rows: np.ndarray
-    """The batch's input bits, a row for each sample."""
     candidate_mask: np.ndarray
     """A random table of int16: -1 makes an input a candidate, and 0 hides it."""
     prices: np.ndarray
     """The int16 that is taken off each input's gain, in count order."""
     n_blocks: int
     """The number of blocks of 256 inputs that one search looks at."""
+    rows: np.ndarray
+    """The batch's input bits, a row for each sample."""
     seed: np.ndarray
     """The state of `random_below`, padded so that threads do not share its cache line."""
     groups: np.ndarray
     """The samples of each group, which is numbered `2 * minterm + target`."""
     sizes: np.ndarray
-    sums: np.ndarray
-    """For each minterm and input, the balance of the samples in which that input is 1."""
-    gains: np.ndarray
-    best_balances: np.ndarray
     masks: np.ndarray
     """Packed rows: the samples that matter to a cell, its targets, and two for scratch."""
 
     @classmethod
-    def allocate(
-        cls,
-        rows: np.ndarray,
-        candidate_mask: np.ndarray,
-        prices: np.ndarray,
-        n_blocks: int,
-        seed: int,
-    ) -> "Search":
+    def allocate(cls, candidates: Candidates, n_slots: int, n_words: int, seed: int) -> "Search":
         return cls(
-            rows,
-            candidate_mask,
-            prices,
-            n_blocks,
+            *candidates,
+            rows=np.empty((n_slots, n_words), np.uint64),
             seed=np.full(16, seed, np.uint64),
             # The odd length keeps the groups' tails out of each other's cache sets.
-            groups=np.empty((32, len(rows) + 48), np.uint16),
+            groups=np.empty((32, n_slots + 48), np.uint16),
             sizes=np.empty(32, np.int64),
-            sums=np.empty((17, VECTOR_BITS), np.int16),
-            gains=np.empty(VECTOR_BITS, np.int16),
-            best_balances=np.empty(16, np.int64),
-            masks=np.empty((4, len(rows) // 64), np.uint64),
+            masks=np.empty((4, n_slots // 64), np.uint64),
         )
 
 
@@ -184,7 +163,7 @@ def _group_samples(pins: np.ndarray, inputs: np.ndarray, cells: np.ndarray, sear
     for word in range(len(care)):
         rest, goal, first, second, third = care[word], want[word], a[word], b[word], c[word]
         while rest:
-            bit = np.uint64(lowest_bit(rest))
+            bit = np.uint64(popcount(~rest & (rest - one)))  # The position of the lowest 1.
             rest &= rest - one
             key = (first >> bit & one) << one | second >> bit & one
             key = (key << one | third >> bit & one) << one | goal >> bit & one
@@ -208,78 +187,63 @@ def _best_move(pins: np.ndarray, rule: int, search: Search) -> tuple[int, int, i
     The best rule gives each minterm its majority, so a wiring's gain is the sum of the magnitudes
     of its minterms' balances.
     """
-    sizes, sums, gains, prices = search.sizes, search.sums, search.gains, search.prices
-    fan_in = len(pins)
-    n_minterms = 1 << fan_in
-    balances = search.best_balances
-    current_gain = 0
+    sizes, prices, seed, fan_in = search.sizes, search.prices, search.seed, len(pins)
+    gains, balances = simd.on_stack(VECTOR_BITS, np.int16), simd.on_stack(16, np.int64)
+    # For each of 16 minterms and 256 inputs, the balance of the samples where the input is 1.
+    sums = simd.on_stack(4096, np.int16)
+    n_minterms, current_gain = 1 << fan_in, 0
     for minterm in range(n_minterms):
         balances[minterm] = _balance(sizes, minterm)
         current_gain += abs(balances[minterm])
 
     best, best_pin, best_source = 0, -1, -1
     n_blocks = search.rows.shape[1] // VECTOR_WORDS
-    first_block, first_pin = random_below(search.seed, n_blocks), random_below(search.seed, fan_in)
+    first_block, first_pin = random_below(seed, n_blocks), random_below(seed, fan_in)
     for turn in range(search.n_blocks):
         block = (first_block + turn) % n_blocks
-        for group in range(2 * n_minterms):
-            # Row 16 holds a minterm's counts for target 0 until they are subtracted.
-            members = search.groups[group, : sizes[group]]
-            count_rows(
-                search.rows, members, VECTOR_WORDS * block, sums[group >> 1 if group & 1 else 16]
-            )
-            if group & 1:
-                for lane in range(0, VECTOR_BITS, LANES):
-                    at = VECTOR_BITS * (group >> 1) + lane
-                    store(sums, at, load(sums, at) - load(sums, VECTOR_BITS * 16 + lane))
+        for minterm in range(n_minterms):
+            row = sums[VECTOR_BITS * minterm :]
+            for group, counts in ((2 * minterm, gains), (2 * minterm + 1, row)):
+                members = search.groups[group, : sizes[group]]
+                count_rows(search.rows, members, VECTOR_WORDS * block, counts)
+            for lane in range(0, VECTOR_BITS, LANES):
+                store(row, lane, load(row, lane) - load(gains, lane))
 
-        mask_start = random_below(search.seed, np.int64(RANDOM_OFFSETS))
+        mask = search.candidate_mask[random_below(seed, np.int64(RANDOM_OFFSETS)) :]
         for shift in range(fan_in):
             pin = (first_pin + shift) % fan_in
             bit = 1 << (fan_in - 1 - pin)
             for lane in range(0, VECTOR_BITS, LANES):
-                store(gains, lane, splat(np.int16(0)))
-            for minterm in range(n_minterms):
-                if not minterm & bit:
-                    low, high = minterm, minterm | bit
-                    total = _balance(sizes, low) + _balance(sizes, high)
+                store(gains, lane, 0)
+            for low in range(n_minterms):
+                if not low & bit:
+                    total = _balance(sizes, low) + _balance(sizes, low | bit)
+                    lows, highs = sums[VECTOR_BITS * low :], sums[VECTOR_BITS * (low | bit) :]
                     for lane in range(0, VECTOR_BITS, LANES):
                         # |ones| + |zeros| is the larger of |their sum| and |their difference|.
-                        ones = load(sums, VECTOR_BITS * low + lane) + load(
-                            sums, VECTOR_BITS * high + lane
-                        )
-                        gap = ones + ones - total
-                        gain = larger(larger(gap, 0 - gap), abs(total))
+                        gap = 2 * (load(lows, lane) + load(highs, lane)) - total
+                        gain = simd.larger(simd.larger(gap, 0 - gap), abs(total))
                         store(gains, lane, load(gains, lane) + gain)
-            top = splat(np.int16(-(2**15)))
             for lane in range(0, VECTOR_BITS, LANES):
-                gain = load(gains, lane) & load(search.candidate_mask, mask_start + lane)
-                gain -= load(prices, VECTOR_BITS * block + lane)
-                store(gains, lane, gain)
-                top = larger(top, gain)
-            top_gain = largest(top)
-            advantage = (
-                top_gain
-                - current_gain
-                + (prices[count_position(pins[pin])] if pins[pin] >= 0 else 0)
-            )
-            if advantage > best:
+                gain = load(gains, lane) & load(mask, lane)
+                store(gains, lane, gain - load(prices, VECTOR_BITS * block + lane))
+            top = gains[0]
+            for at in range(VECTOR_BITS):
+                top = max(top, gains[at])
+            refund = prices[count_position(pins[pin])] if pins[pin] >= 0 else 0
+            if top - current_gain + refund > best:
                 # Ties are common on few samples; breaking them at random smooths the boundary.
-                at = random_below(search.seed, np.int64(VECTOR_BITS))
-                while gains[at] != top_gain:
+                at = random_below(seed, np.int64(VECTOR_BITS))
+                while gains[at] != top:
                     at = (at + 1) % VECTOR_BITS
-                best, best_pin, best_source = (
-                    advantage,
-                    pin,
-                    VECTOR_BITS * block + count_position(at),
-                )
+                best, best_pin = top - current_gain + refund, pin
+                best_source = VECTOR_BITS * block + count_position(at)
                 for low in range(n_minterms):
                     if not low & bit:
                         high = low | bit
-                        balances[high] = sums[low, at] + sums[high, at]
-                        balances[low] = (
-                            _balance(sizes, low) + _balance(sizes, high) - balances[high]
-                        )
+                        ones = sums[VECTOR_BITS * low + at] + sums[VECTOR_BITS * high + at]
+                        zeros = _balance(sizes, low) + _balance(sizes, high) - ones
+                        balances[low], balances[high] = zeros, ones
 
     # A minterm whose samples tie keeps its output.
     for minterm in range(n_minterms):

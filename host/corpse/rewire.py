@@ -88,29 +88,26 @@ def rewire(
 
     n_blocks = rows.shape[1] // VECTOR_WORDS
     searched = int(np.ceil(plan.candidate_share * n_blocks))
-    candidate_mask = -(
-        rng.random(RANDOM_OFFSETS + VECTOR_BITS) < plan.candidate_share * n_blocks / searched
-    ).astype(np.int16)
+    density = plan.candidate_share * n_blocks / searched
+    candidate_mask = -(rng.random(RANDOM_OFFSETS + VECTOR_BITS) < density).astype(np.int16)
     shards = plan.shards or (2 if n_classes >= MIN_CLASSES_TO_SHARD else 1)
     run = int(np.clip(plan.run or _RUN_LOGITS / plan.step, 1, MAX_RUN))
 
     def improve(job: _Job) -> None:
         job.scratch.scores[:] = scores[job.member]
-        moves = plan.moves + fresh
-        improve_runs(problem, job.scratch, job.search, *votes, job.runs, fresh, moves)
+        improve_runs(problem, job.scratch, job.search, votes, job.runs, fresh, plan.moves + fresh)
 
     history: dict[str, list[float]] = {"loss": [], "accuracy": []}
     for sweep in range(plan.sweeps):
         fresh = sweep == 0
         batch = plan.batch * plan.first_batch ** (1 - (sweep + 1) / plan.sweeps)
         prices = _prices(votes, n_inputs, n_blocks * VECTOR_BITS, plan.input_cost * batch)
-        schedules = []
+        candidates, schedules = (candidate_mask, prices, searched), []
         for member, span in enumerate(spans):
             for rounds in _schedule(span, run, n_classes, shards, rng):
                 scratch = Scratch.allocate(problem, n_classes, plan.cells_per_vote, _slots(batch))
-                batch_rows = np.empty((_slots(batch), rows.shape[1]), np.uint64)
                 seed = int(rng.integers(2**63))
-                search = Search.allocate(batch_rows, candidate_mask, prices, searched, seed)
+                search = Search.allocate(candidates, _slots(batch), rows.shape[1], seed)
                 schedules.append([_Job(member, scratch, search, runs) for runs in rounds])
         for turn in zip_longest(*schedules):
             jobs = [job for job in turn if job]
@@ -140,9 +137,7 @@ def _problem(rows: np.ndarray, y: np.ndarray, plan: Plan, rng: np.random.Generat
         y=y.astype(np.uint32),
         odds_of_lead=np.exp(np.arange(-reach, reach + 1) * plan.step / 2 + plan.margin),
         step=float(plan.step),
-        random_table=rng.random(
-            _slots(plan.batch * max(1, plan.first_batch)) + RANDOM_OFFSETS, np.float32
-        ),
+        random_table=rng.random(_slots(plan.batch) + RANDOM_OFFSETS, np.float32),
     )
 
 

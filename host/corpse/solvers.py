@@ -115,7 +115,7 @@ def _evolve(
     given, capacity, rng, verbose = request
     plan = defaults.evolution(given, shape, capacity, rng)
     with progress("Evolving", plan.generations, verbose=verbose) as advance:
-        network, history = evolve_wiring(data.rows, data.inputs, data.y, plan, rng, advance=advance)
+        network, history = evolve_wiring(data, plan, rng, advance)
     return Model.of(scaling, prune(network), plan.comparator), history
 
 

@@ -39,43 +39,29 @@ class Encoder:
     """Scales a block of users' rows, and returns a row of packed bits for each input node."""
 
     def __init__(self, scaling: Scaling, inputs: Inputs) -> None:
-        self._inputs = inputs
-        self._used, self._position = np.unique(inputs.columns, return_inverse=True)
+        self._inputs, self._fill = inputs, scaling.fill > 0.5
+        self._used, positions = np.unique(inputs.columns, return_inverse=True)
+        self._of_used = inputs._replace(columns=positions)
         kind = scaling.kind[self._used]
-        self._all_bits = bool((kind == Kind.BIT).all())
-        self._unscaled = bool((kind <= Kind.INTEGER).all())
-        self._is_bit = scaling.is_bit
-        self._fill = scaling.fill > 0.5
+        self._is_bit, self._unscaled = kind == Kind.BIT, (kind <= Kind.INTEGER).all()
+        self._all_bits = self._is_bit.all()
         if not self._all_bits:
             ranked = np.isin(np.flatnonzero(scaling.kind == Kind.RANK), self._used)
-            offset, gain, fill = (
-                field[self._used] for field in (scaling.offset, scaling.gain, scaling.fill)
-            )
-            self._scaling = Scaling(kind, offset, gain, fill, scaling.knots[ranked])
-        self.block_rows = (
-            int(np.clip(2**20 // len(scaling.kind) // VECTOR_BITS, 1, 16)) * VECTOR_BITS
-        )
+            maps = {name: getattr(scaling, name)[self._used] for name in ("offset", "gain", "fill")}
+            self._scaling = Scaling(kind, knots=scaling.knots[ranked], **maps)
+        self.block_rows = min(max(2**20 // len(scaling.kind) // VECTOR_BITS, 1), 16) * VECTOR_BITS
         """The most rows for which a block's temporary arrays stay in the cache."""
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
         if self._all_bits:
             return self._inputs.on_bits(transpose(pack(self._bits(X))))
-        if self._unscaled and np.can_cast(X.dtype, np.int16):
-            samples, columns, is_bit = X, self._used, self._is_bit[self._used]
-        else:
-            samples, columns = self._scaling(X[:, self._used]), np.arange(len(self._used))
-            is_bit = self._scaling.is_bit
-        nodes = np.empty((len(self._position), words_for(len(X))), np.uint64)
-        _compare(
-            np.ascontiguousarray(samples, np.int16),
-            columns,
-            is_bit,
-            self._position,
-            self._inputs.thresholds,
-            self._inputs.bits,
-            np.zeros((len(columns), VECTOR_BITS + LANES), np.int16),
-            nodes.view(np.uint16),
-        )
+        columns = self._used
+        if not (self._unscaled and np.can_cast(X.dtype, np.int16)):
+            X, columns = self._scaling(X[:, columns]), np.arange(len(columns))
+        samples = np.ascontiguousarray(X, np.int16)
+        tile = np.zeros((len(columns), VECTOR_BITS + LANES), np.int16)
+        nodes = np.empty((len(self._inputs.columns), words_for(len(X))), np.uint64)
+        _compare(samples, columns, self._is_bit, self._of_used, tile, nodes.view(np.uint16))
         return nodes
 
     def _bits(self, X: np.ndarray) -> np.ndarray:
@@ -105,13 +91,14 @@ def _compare(
     samples: np.ndarray,
     columns: np.ndarray,
     is_bit: np.ndarray,
-    position: np.ndarray,
-    thresholds: np.ndarray,
-    bits: np.ndarray,
+    inputs: Inputs,
     tile: np.ndarray,
     nodes: np.ndarray,
 ) -> None:
-    """Fill `nodes`. Samples are transposed into `tile`, 256 at a time, and compared 16 at once."""
+    """Fill `nodes` for inputs whose columns are indices into `columns`.
+
+    Samples are transposed into `tile`, 256 at a time, and compared 16 to an instruction.
+    """
     for start in range(0, len(samples), VECTOR_BITS):
         count = min(VECTOR_BITS, len(samples) - start)
         for first in range(0, count, LANES):
@@ -119,8 +106,8 @@ def _compare(
                 column = np.uint64(columns[used])
                 for row in range(first, min(first + LANES, count)):
                     tile[used, np.uint64(row)] = samples[np.uint64(start + row), column]
-        for node in range(len(position)):
-            used, threshold, bit = position[node], thresholds[node], bits[node]
+        for node in range(len(nodes)):
+            used, threshold, bit = inputs.columns[node], inputs.thresholds[node], inputs.bits[node]
             for first in range(0, VECTOR_BITS, LANES):
                 values = load(tile, used * tile.shape[1] + first)
                 if is_bit[used]:

@@ -9,19 +9,9 @@ from typing import Any
 import numpy as np
 from numba import types
 
+from cellfab.host.kernels import simd
 from cellfab.host.kernels.compiler import kernel
-from cellfab.host.kernels.simd import (
-    LANES,
-    VECTOR_BITS,
-    VECTOR_WORDS,
-    intrinsic,
-    load,
-    store,
-    to_flags,
-)
-
-TILE_WORDS = 1024
-"""Length of the scratch array that `transpose_into` needs."""
+from cellfab.host.kernels.simd import LANES, VECTOR_BITS, VECTOR_WORDS
 
 
 def words_for(n_bits: int) -> int:
@@ -46,24 +36,14 @@ def unpack(words: np.ndarray, count: int) -> np.ndarray:
 def transpose(rows: np.ndarray) -> np.ndarray:
     """Transpose a matrix of packed bits: shape (n, w) gives (64 * w, `words_for(n)`)."""
     columns = np.zeros((64 * rows.shape[1], words_for(len(rows))), np.uint64)
-    transpose_into(np.ascontiguousarray(rows), columns, np.empty(TILE_WORDS, np.uint64))
+    transpose_into(np.ascontiguousarray(rows), columns)
     return columns
 
 
-@intrinsic
+@simd.intrinsic
 def popcount(typing: Any, word: Any) -> Any:
     """The number of ones in a word, as an int64. Only kernels can call this."""
     return types.int64(types.uint64), lambda _, builder, __, args: builder.ctpop(args[0])
-
-
-@intrinsic
-def lowest_bit(typing: Any, word: Any) -> Any:
-    """The position of a word's lowest 1, or 64 if it has none. Only kernels can call this."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.cttz(args[0], context.get_constant(types.boolean, False))
-
-    return types.int64(types.uint64), emit
 
 
 @kernel(inner=True)
@@ -73,7 +53,9 @@ def copy_columns(source: np.ndarray, first: int, target: np.ndarray) -> int:
     n_words = min(target_width, width - first)
     for row in range(len(source)):
         for word in range(0, n_words, VECTOR_WORDS):
-            store(target, row * target_width + word, load(source, row * width + first + word))
+            simd.store(
+                target, row * target_width + word, simd.load(source, row * width + first + word)
+            )
     return n_words
 
 
@@ -83,19 +65,19 @@ def _pack(octets: np.ndarray, flags: np.ndarray) -> None:
     n_vectors = width // LANES
     for row in range(len(octets)):
         for vector in range(n_vectors):
-            flags[row, vector] = to_flags(load(octets, row * width + vector * LANES))
+            flags[row, vector] = simd.to_flags(simd.load(octets, row * width + vector * LANES))
         for column in range(n_vectors * LANES, width):
             flags[row, n_vectors] |= (octets[row, column] != 0) << column % LANES
 
 
 @kernel
-def transpose_into(rows: np.ndarray, columns: np.ndarray, tile: np.ndarray) -> None:
-    """Like `transpose`, but into `columns`, and with `tile` as scratch space.
+def transpose_into(rows: np.ndarray, columns: np.ndarray) -> None:
+    """Like `transpose`, but into `columns`.
 
-    Sixteen 64 x 64 squares lie side by side in the tile, so that each swap is a vector operation.
+    Sixteen 64 x 64 squares lie side by side in a tile, so that each swap is a vector operation.
     """
     n_rows, width = rows.shape
-    n_words = (n_rows + 63) // 64
+    n_words, tile = (n_rows + 63) // 64, simd.on_stack(1024, np.uint64)
     for word in range(0, n_words, 4):
         n_down = min(4, n_words - word)
         for first in range(0, width, 4):
@@ -124,7 +106,7 @@ def transpose_into(rows: np.ndarray, columns: np.ndarray, tile: np.ndarray) -> N
 @kernel(inner=True)
 def _swap_quarters(tile: np.ndarray, size: np.int64, mask: np.uint64) -> None:
     """Exchange the off-diagonal quarters of every square of `2 * size` bits."""
-    for start in range(0, TILE_WORDS, 32 * size):
+    for start in range(0, 1024, 32 * size):
         upper, lower = tile[start:], tile[start + 16 * size :]
         for k in range(16 * size):
             moved = ((upper[k] >> np.uint64(size)) ^ lower[k]) & mask

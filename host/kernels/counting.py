@@ -30,11 +30,11 @@ def count_rows(matrix: np.ndarray, rows: np.ndarray, start: int, counts: np.ndar
 
     Fifteen rows at a time are added in 4-bit counters, 64 of them to an instruction.
     """
-    width, zero = matrix.shape[1], splat(np.int16(0))
+    width = matrix.shape[1]
     for at in range(0, VECTOR_BITS, LANES):
-        store(counts, at, convert(zero, counts.dtype))
+        store(counts, at, 0)
     for first in range(0, len(rows), 15):
-        n0 = n1 = n2 = n3 = zero
+        n0 = n1 = n2 = n3 = splat(np.int16(0))
         for row in range(first, min(first + 15, len(rows))):
             bits = load(matrix, rows[np.uint64(row)] * width + start)
             n0, n1 = n0 + (bits & 0x1111), n1 + (bits >> 1 & 0x1111)

@@ -55,7 +55,7 @@ def tabulate(groups: Sequence[Group]) -> tuple[np.ndarray, np.ndarray, np.ndarra
 def _encode(values: np.ndarray, group: np.ndarray, planes: np.ndarray, begin: int) -> None:
     """Filter each position and compare it with four thresholds. Channel k gets plane `k % 4`."""
     taps, limits, stride = group["taps"], group["thresholds"], group["lag"] * LANES
-    t0, t1, t2, t3 = splat(limits[0]), splat(limits[1]), splat(limits[2]), splat(limits[3])
+    t0, t1, t2, t3 = limits[0], limits[1], limits[2], limits[3]
     start, n_taps = group["start"] * LANES, group["n_taps"]
     for at in range(0, group["length"] * LANES, LANES):
         level = load(values, start + at) * taps[0]

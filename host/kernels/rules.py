@@ -3,7 +3,7 @@
 import numpy as np
 
 from cellfab.host.kernels.compiler import kernel
-from cellfab.host.kernels.simd import load, splat, store, vector_length
+from cellfab.host.kernels.simd import load, store, vector_length
 
 TRUTH_TABLES = (np.arange(256)[:, None] >> np.arange(8)) & 1
 """Each rule's output for the minterm `4 * left + 2 * centre + right`."""
@@ -23,8 +23,8 @@ def apply_rule(
 
     `terms` is a row of `TERMS`. Its bits may also differ: bit k is the rule for bit k of each lane.
     """
-    t0, t1, t2, t3 = splat(terms[0]), splat(terms[1]), splat(terms[2]), splat(terms[3])
-    t4, t5, t6, t7 = splat(terms[4]), splat(terms[5]), splat(terms[6]), splat(terms[7])
+    t0, t1, t2, t3 = terms[0], terms[1], terms[2], terms[3]
+    t4, t5, t6, t7 = terms[4], terms[5], terms[6], terms[7]
     for at in range(0, len(out), vector_length(out)):
         a, b, c = load(left, at), load(centre, at), load(right, at)
         without_left = t0 ^ (t1 & c) ^ (b & (t2 ^ (t3 & c)))

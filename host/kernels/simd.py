@@ -13,6 +13,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import extending, types
+from numba.np.arrayobj import populate_array
 
 LANES = 16
 """Elements in a vector."""
@@ -20,6 +21,8 @@ VECTOR_BITS = 256
 """Packed bits in a vector."""
 VECTOR_WORDS = 4
 """The uint64 words that hold one vector of packed bits."""
+
+_FLAGS = ir.VectorType(ir.IntType(1), LANES)
 
 intrinsic: Any = extending.intrinsic
 """Untyped, since numba's stubs count the typing context among a call's arguments."""
@@ -77,14 +80,15 @@ load, load_half = _loader(LANES), _loader(LANES // 2)
 
 
 @intrinsic
-def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
-    """Write a vector to the elements from `index` on."""
+def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
+    """Write a vector from `index` on. A scalar fills every lane."""
+    vector = Vector(_lane_type(array), getattr(value, "lanes", LANES))
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, array, args, vector), align=1)
+        lanes = _as_vector(context, builder, args[2], value, vector)
+        builder.store(lanes, _address(context, builder, array, args, vector), align=1)
 
-    fits = array.layout == "C" and vector.dtype == _lane_type(array)
-    return (types.void(array, types.intp, vector), emit) if fits else None
+    return (types.void(array, types.intp, value), emit) if array.layout == "C" else None
 
 
 @intrinsic
@@ -96,6 +100,22 @@ def splat(typing: Any, value: Any) -> Any:
         return _as_vector(context, builder, args[0], vector.dtype, vector)
 
     return vector(vector.dtype), emit
+
+
+@intrinsic(prefer_literal=True)
+def on_stack(typing: Any, length: Any, dtype: Any) -> Any:
+    """An uninitialised array of a constant length, which lasts until the kernel returns."""
+    kind = types.Array(dtype.dtype, 1, "C")
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        with builder.goto_entry_block():
+            data = builder.alloca(context.get_data_type(kind.dtype), length.literal_value)
+        data.align, array = 64, context.make_array(kind)(context, builder)
+        size = context.get_constant(types.intp, kind.dtype.bitwidth // 8)
+        populate_array(array, data, args[:1], [size], size, meminfo=None)
+        return array._getvalue()
+
+    return kind(length, dtype), emit
 
 
 @intrinsic
@@ -130,25 +150,14 @@ def to_flags(typing: Any, vector: Any) -> Any:
 
 @intrinsic
 def select(typing: Any, flags: Any, if_set: Any, if_clear: Any) -> Any:
-    """Take lane k from `if_set` where bit k of `flags` is set, and otherwise from `if_clear`."""
+    """A float32 vector with `if_set` in lane k where bit k of `flags` is set, else `if_clear`."""
+    vector = Vector(types.float32)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        conditions = builder.bitcast(args[0], ir.VectorType(ir.IntType(1), LANES))
-        return builder.select(conditions, *args[1:])
+        choices = (_as_vector(context, builder, value, vector.dtype, vector) for value in args[1:])
+        return builder.select(builder.bitcast(args[0], _FLAGS), *choices)
 
-    return if_set(types.uint16, if_set, if_set), emit
-
-
-@intrinsic
-def largest(typing: Any, vector: Any) -> Any:
-    """The largest lane of an int16 vector."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = ir.FunctionType(ir.IntType(16), [args[0].type])
-        reduce = builder.module.declare_intrinsic("llvm.vector.reduce.smax.v16i16", fnty=kind)
-        return builder.call(reduce, args)
-
-    return types.int16(Vector(types.int16)), emit
+    return vector(types.uint16, types.float32, types.float32), emit
 
 
 def larger(left: Any, right: Any) -> Any:

@@ -31,7 +31,6 @@ def test_both_forms_of_count_order_agree():
     assert np.array_equal(counting.reordered(positions).ravel(), expected)
 
 
-def test_counting_and_finding_bits():
-    both = njit(lambda word: (bits.popcount(word), bits.lowest_bit(word)))
-    assert both(np.uint64(0)) == (0, 64)
-    assert both(np.uint64(2**63 + 2**5)) == (2, 5)
+def test_popcount_sees_all_64_bits():
+    count = njit(lambda word: bits.popcount(word))
+    assert [count(np.uint64(word)) for word in (0, 2**63 + 2**5, 2**64 - 1)] == [0, 2, 64]
