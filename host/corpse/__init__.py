@@ -1,4 +1,14 @@
-"""CORPSE networks: the estimator, its two solvers and its fast kernels."""
+"""Trains CORPSE networks: sparse networks of three-input cells, compared with class patterns.
+
+classifier, settings   the estimator, and the values that it accepts
+solvers                the steps of `fit`; start here
+defaults               settings that follow from the data's shape
+coding, training_set   the input bits that cells may read
+rewire/                the rewiring algorithm, which is the default solver
+ga/                    the paper's genetic algorithm
+lut_budget/            rewiring within `max_luts`
+prune                  removes what no output depends on
+"""
 
 from cellfab.host.corpse.classifier import CorpseClassifier
 

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cellfab.capacity import Capacity
-from cellfab.host.corpse.ga import BIAS_RULES, Evolution
-from cellfab.host.corpse.rewire import MIN_CLASSES_TO_SHARD, Plan
+from cellfab.host.corpse.ga.solver import BIAS_RULES, Evolution
+from cellfab.host.corpse.rewire.solver import MIN_CLASSES_TO_SHARD, Plan
 from cellfab.model import Comparator
 
 _WIDE = 128
 """From this many columns on, data counts as wide, and shared cells are worth having."""
-_POOL_SHARE = 0.22
+_SHARED_CELL_SHARE = 0.22
 _MIN_CELLS, _MAX_CELLS = 2400, 7168
 _INSTRUCTION_WORDS = 32
 """The most words of a network's program that hold neither a node nor a class."""
@@ -57,11 +57,11 @@ def cell_budget(given: dict[str, Any], shape: Shape, capacity: Capacity | None) 
     return given.get("n_cells", min(wanted, max(room, 512)))
 
 
-def pool_limit(given: dict[str, Any], shape: Shape, n_cells: int) -> int:
+def shared_cell_limit(given: dict[str, Any], shape: Shape, n_cells: int) -> int:
     """The most shared cells. They add a layer, so a stated number of layers rules them out."""
     if shape.columns < _WIDE or "layers" in given or n_cells < 32 * shape.classes:
         return 0
-    return int(min(_POOL_SHARE * n_cells, 0.6 * shape.columns))
+    return int(min(_SHARED_CELL_SHARE * n_cells, 0.6 * shape.columns))
 
 
 def rewire_plan(given: dict[str, Any], shape: Shape, n_cells: int) -> Plan:
@@ -91,9 +91,8 @@ def rewire_plan(given: dict[str, Any], shape: Shape, n_cells: int) -> Plan:
         margin, sweeps, candidate_share = (4, 2, 0.02) if small else (2.5, 3, 0.15)
         sweeps = min(max(sweeps, sweeps * _MIN_CELLS // n_cells), 20)
         batch = int(np.clip(shape.samples // 4, 200, 2000))
-        candidate_share = min(
-            1, max(candidate_share * max(1, _MIN_CELLS / n_cells), 16 / shape.inputs)
-        )
+        candidate_share *= max(1, _MIN_CELLS / n_cells)
+        candidate_share = min(1, max(candidate_share, 16 / shape.inputs))
     return Plan(
         votes=votes,
         cells_per_vote=cells_per_vote,
@@ -123,11 +122,7 @@ def evolution(
     named = isinstance(patterns, str)
     if not named:
         patterns = np.asarray(patterns)
-        if (
-            patterns.ndim != 2
-            or len(patterns) != shape.classes
-            or not np.isin(patterns, (0, 1)).all()
-        ):
+        if patterns.shape[:-1] != (shape.classes,) or not np.isin(patterns, (0, 1)).all():
             raise ValueError(
                 f"patterns must hold a row of 0s and 1s for each of the {shape.classes} classes"
             )

@@ -1,4 +1,4 @@
-"""From checked samples and settings to a model: choose the inputs, run a solver, prune."""
+"""The steps of `fit`: choose the input bits, run a solver, and set the scale of the logits."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -9,23 +9,24 @@ from scipy.special import log_softmax
 from cellfab.capacity import Capacity
 from cellfab.host import inference
 from cellfab.host.corpse import defaults
-from cellfab.host.corpse.cheap_thresholds import rounded
 from cellfab.host.corpse.coding import choose_inputs
-from cellfab.host.corpse.ga import evolve_wiring
-from cellfab.host.corpse.lut_budget import RECIPES, fit_within
-from cellfab.host.corpse.pools import Pools
-from cellfab.host.corpse.prune import prune
-from cellfab.host.corpse.rewire import Plan, rewire
-from cellfab.host.corpse.training_set import TrainingSet
+from cellfab.host.corpse.ga.solver import evolve_wiring
+from cellfab.host.corpse.lut_budget.cheap_thresholds import rounded
+from cellfab.host.corpse.lut_budget.solver import RECIPES, fit_within
+from cellfab.host.corpse.rewire.shared_cells import SharedCells
+from cellfab.host.corpse.rewire.solver import rewire
+from cellfab.host.corpse.training_set import TrainingSet, encode
 from cellfab.host.learn.progress import progress
 from cellfab.model import Comparator, Model, Scaling
 
 _SAMPLE_ROWS = 4096
-_HELD_OUT_SURENESS = 0.75
+_LOGIT_SHRINKAGE = 0.75
 """Training with a margin makes logits too large; this share of them suits unseen samples."""
 
 
 class Request(NamedTuple):
+    """What the estimator asks of a solver."""
+
     given: dict[str, Any]
     """The estimator's settings that are not None."""
     capacity: Capacity | None
@@ -33,14 +34,15 @@ class Request(NamedTuple):
     verbose: bool
 
 
-class Solution(NamedTuple):
-    model: Model
-    """Its labels are class indices, and its front end has no names."""
-    history: dict[str, list[float]]
+Solution = tuple[Model, dict[str, list[float]]]
+"""A model, and its training curves."""
 
 
 def solve(X: np.ndarray, y: np.ndarray, image_shape: tuple[int, ...], request: Request) -> Solution:
-    """Train on finite or missing values and class indices."""
+    """Train on finite or missing values and class indices.
+
+    The model's labels are those indices, and its front end has no names.
+    """
     given, n_columns = request.given, X.shape[1]
     scaling = Scaling.fit(X)
     inputs = choose_inputs(
@@ -55,68 +57,40 @@ def solve(X: np.ndarray, y: np.ndarray, image_shape: tuple[int, ...], request: R
     sample = request.rng.permutation(len(X))[:_SAMPLE_ROWS]
     if "max_luts" in given:
         inputs = rounded(inputs, scaling(X[sample]))
-    data = TrainingSet.encode(
-        X,
-        y,
-        scaling,
-        inputs,
-        image_shape=image_shape,
-        shifts=given["shifts"],
-    )
+    data = encode(X, y, scaling, inputs, image_shape, given["shifts"])
     shape = defaults.Shape(len(data.y), n_columns, len(inputs.columns), int(y.max()) + 1)
-    if given["solver"] == "ga":
-        model, history = _evolve(data, scaling, shape, request)
-        return Solution(_with_scale(model, _fitted_scale(model, X[sample], y[sample])), history)
-    if "max_luts" in given:
-        return _within_luts(data, scaling, shape, request)
-    return _rewire(data, scaling, shape, request)
+    if given["solver"] == "rewire":
+        return _train_votes(data, scaling, shape, request)
+    plan = defaults.evolution(given, shape, request.capacity, request.rng)
+    with progress("Evolving", plan.generations, verbose=request.verbose) as advance:
+        network, history = evolve_wiring(data, plan, request.rng, advance)
+    model = Model.of(scaling, network, plan.comparator)
+    return _with_scale(model, _fitted_scale(model, X[sample], y[sample])), history
 
 
-def _rewire(
+def _train_votes(
     data: TrainingSet, scaling: Scaling, shape: defaults.Shape, request: Request
 ) -> Solution:
+    """Run the rewiring solver, within a budget of LUTs or of cells."""
     given, capacity, rng, verbose = request
-    n_cells = defaults.cell_budget(given, shape, capacity)
-    pools = Pools.learn(data, defaults.pool_limit(given, shape, n_cells), rng)
-    plan = defaults.rewire_plan(given, shape, n_cells - len(pools.rules))
-    rows, n_sources = pools.extend(data), shape.inputs + len(pools.rules)
-    with progress("Rewiring", plan.sweeps, verbose=verbose) as advance:
-        votes, history = rewire(rows, n_sources, data.y, plan, rng, advance=advance)
-    network, comparator = votes.network(data.inputs, pools)
-    return _voted(Model.of(scaling, prune(network), comparator), plan, history, given)
-
-
-def _voted(
-    model: Model, plan: Plan, history: dict[str, list[float]], given: dict[str, Any]
-) -> Solution:
-    scale = plan.logit_scale * _HELD_OUT_SURENESS
+    budget = given.get("max_luts") or defaults.cell_budget(given, shape, capacity)
+    shared = SharedCells.learn(data, defaults.shared_cell_limit(given, shape, budget), rng)
+    if "max_luts" in given:
+        with progress("Sizing", len(RECIPES), verbose=verbose) as advance:
+            model, _, plan, history = fit_within(budget, data, shared, scaling, rng, advance)
+    else:
+        plan = defaults.rewire_plan(given, shape, budget - len(shared.rules))
+        rows, n_sources = shared.extend(data), shape.inputs + len(shared.rules)
+        with progress("Rewiring", plan.sweeps, verbose=verbose) as advance:
+            votes, history = rewire(rows, n_sources, data.y, plan, rng, advance=advance)
+        model = Model.of(scaling, *votes.network(data.inputs, shared))
+    scale = plan.logit_scale * _LOGIT_SHRINKAGE
     if given.get("similarity") == "jaccard":
         assert isinstance(model.readout, Comparator)
         model = replace(model, readout=Comparator(model.readout.patterns, "jaccard"))
-        # Against half of all votes firing, one more hit adds about this little to the ratio.
+        # With half of all votes firing, one more hit raises the ratio by about 1 / this factor.
         scale *= plan.votes * (model.n_classes + 1)
-    return Solution(_with_scale(model, scale), history)
-
-
-def _within_luts(
-    data: TrainingSet, scaling: Scaling, shape: defaults.Shape, request: Request
-) -> Solution:
-    given, _, rng, verbose = request
-    max_luts = given["max_luts"]
-    pools = Pools.learn(data, defaults.pool_limit(given, shape, max_luts), rng)
-    with progress("Sizing", len(RECIPES), verbose=verbose) as advance:
-        fit = fit_within(max_luts, data, pools, scaling, rng, advance=advance)
-    return _voted(fit.model, fit.plan, fit.history, given)
-
-
-def _evolve(
-    data: TrainingSet, scaling: Scaling, shape: defaults.Shape, request: Request
-) -> tuple[Model, dict[str, list[float]]]:
-    given, capacity, rng, verbose = request
-    plan = defaults.evolution(given, shape, capacity, rng)
-    with progress("Evolving", plan.generations, verbose=verbose) as advance:
-        network, history = evolve_wiring(data, plan, rng, advance)
-    return Model.of(scaling, prune(network), plan.comparator), history
+    return _with_scale(model, scale), history
 
 
 def _with_scale(model: Model, logit_scale: float) -> Model:

@@ -20,25 +20,25 @@ class TrainingSet(NamedTuple):
     y: np.ndarray
     """Class indices; every class occurs."""
 
-    @classmethod
-    def encode(
-        cls,
-        X: np.ndarray,
-        y: np.ndarray,
-        scaling: Scaling,
-        inputs: Inputs,
-        *,
-        image_shape: tuple[int, ...] = (),
-        shifts: int = 0,
-    ) -> "TrainingSet":
-        """Encode a block at a time, so that only packed bits are ever held for all samples."""
-        encoder = Encoder(scaling, inputs)
-        copies = (2 * shifts + 1) ** 2
-        rows = np.empty((copies, len(X), words_for(len(inputs.columns))), np.uint64)
 
-        def run(block: slice) -> None:
-            for copy, moved in zip(rows, shifted(X[block], image_shape, shifts), strict=True):
-                copy[block] = transpose(encoder(moved))[: len(moved)]
+def encode(
+    X: np.ndarray,
+    y: np.ndarray,
+    scaling: Scaling,
+    inputs: Inputs,
+    image_shape: tuple[int, ...],
+    shifts: int,
+) -> TrainingSet:
+    """Encode flat rows, and their shifted copies if they are images.
 
-        in_threads(run, blocks(len(X), encoder.block_rows))
-        return cls(inputs, rows.reshape(copies * len(X), -1), np.tile(y, copies))
+    This works a block at a time, so that only packed bits are ever held for all samples.
+    """
+    encoder, copies = Encoder(scaling, inputs), (2 * shifts + 1) ** 2
+    rows = np.empty((copies, len(X), words_for(len(inputs.columns))), np.uint64)
+
+    def run(block: slice) -> None:
+        for copy, moved in zip(rows, shifted(X[block], image_shape, shifts), strict=True):
+            copy[block] = transpose(encoder(moved))[: len(moved)]
+
+    in_threads(run, blocks(len(X), encoder.block_rows))
+    return TrainingSet(inputs, rows.reshape(copies * len(X), -1), np.tile(y, copies))

@@ -53,9 +53,8 @@ def copy_columns(source: np.ndarray, first: int, target: np.ndarray) -> int:
     n_words = min(target_width, width - first)
     for row in range(len(source)):
         for word in range(0, n_words, VECTOR_WORDS):
-            simd.store(
-                target, row * target_width + word, simd.load(source, row * width + first + word)
-            )
+            vector = simd.load(source, row * width + first + word)
+            simd.store(target, row * target_width + word, vector)
     return n_words
 
 

@@ -9,10 +9,10 @@ from sklearn.datasets import load_digits, load_wine
 from cellfab import CorpseClassifier
 from cellfab.hdl.frozen import Circuit
 from cellfab.hdl.frozen.compiler.costs import input_luts
-from cellfab.host.corpse.cheap_thresholds import rounded
-from cellfab.host.corpse.lowering import lower
-from cellfab.host.corpse.pools import NO_POOLS
-from cellfab.host.corpse.votes import Votes
+from cellfab.host.corpse.lut_budget.cheap_thresholds import rounded
+from cellfab.host.corpse.lut_budget.lowering import lower
+from cellfab.host.corpse.rewire.shared_cells import SharedCells
+from cellfab.host.corpse.rewire.votes import Votes
 from cellfab.host.export.synthesis import synthesise
 from cellfab.host.inference.input_bits import Inputs
 from cellfab.model import THRESHOLD
@@ -83,7 +83,7 @@ def test_lowered_cells_keep_their_sixteen_row_tables():
         pins = [bits[:, s] if s >= 0 else cell(sources, rules, ~s) for s in sources[index]]
         return rules[index] >> ([8, 4, 2, 1] @ np.array(pins)) & 1
 
-    network, _ = lower(votes, thresholds_on(range(9), [0] * 9), NO_POOLS)
+    network, _ = lower(votes, thresholds_on(range(9), [0] * 9), SharedCells())
     expected = [cell(votes.sources[vote], votes.rules[vote]) for vote in np.ndindex(2, 3)]
     np.testing.assert_array_equal(network_features(network, bits).T, expected)
 

@@ -4,11 +4,11 @@ from scipy.special import log_softmax
 from sklearn.datasets import load_digits, load_iris
 
 from cellfab import CorpseClassifier
-from cellfab.host.corpse.lowering import lower
-from cellfab.host.corpse.pools import NO_POOLS, Pools
-from cellfab.host.corpse.rewire import Plan, rewire
+from cellfab.host.corpse.lut_budget.lowering import lower
+from cellfab.host.corpse.rewire.shared_cells import SharedCells
+from cellfab.host.corpse.rewire.solver import Plan, rewire
+from cellfab.host.corpse.rewire.votes import Votes
 from cellfab.host.corpse.training_set import TrainingSet
-from cellfab.host.corpse.votes import Votes
 from cellfab.host.inference.input_bits import Inputs
 from cellfab.host.kernels.bits import pack
 from cellfab.host.kernels.threads import using_cores
@@ -44,7 +44,7 @@ def test_the_scores_that_training_keeps_are_those_of_its_votes(options):
     with using_cores(2):
         votes, history = rewire(pack(bits), 300, y, plan, rng)
     build = lower if plan.fan_in == 4 else Votes.network
-    logits = golden_scores(*build(votes, bit_inputs(300), NO_POOLS), bits) * plan.logit_scale
+    logits = golden_scores(*build(votes, bit_inputs(300), SharedCells()), bits) * plan.logit_scale
     assert history["loss"][-1] == pytest.approx(-log_softmax(logits, 1)[range(700), y].mean(), 1e-3)
     assert history["loss"][-1] < history["loss"][0]
     assert history["accuracy"][-1] == 1
@@ -62,22 +62,24 @@ def test_a_price_on_inputs_makes_votes_share_them():
 
 
 @pytest.mark.parametrize("inverted", [False, True])
-def test_pools_join_correlated_columns_and_the_network_reads_them(inverted):
+def test_shared_cells_join_correlated_columns_and_the_network_reads_them(inverted):
     rng = np.random.default_rng(0)
     causes = rng.random((3000, 8)) < 0.3
     bits = (np.repeat(causes, 5, axis=1) & (rng.random((3000, 40)) < 0.8)) ^ inverted
     data = TrainingSet(bit_inputs(40), pack(bits), causes[:, 2].astype(int))
-    pools = Pools.learn(data, 30, rng)
-    assert pools.sources.shape == (30, 3)
-    assert not np.ptp(pools.sources // 5, axis=1).any()
-    rows = pools.extend(data)
-    pooled = (bits ^ inverted)[:, pools.sources].any(axis=2) ^ inverted
-    extended = np.hstack([bits, pooled])
+    shared = SharedCells.learn(data, 30, rng)
+    assert shared.sources.shape == (30, 3)
+    assert not np.ptp(shared.sources // 5, axis=1).any()
+    rows = shared.extend(data)
+    joined = (bits ^ inverted)[:, shared.sources].any(axis=2) ^ inverted
+    extended = np.hstack([bits, joined])
     assert np.array_equal(rows, pack(extended))
     votes, _ = rewire(rows, 70, data.y, Plan(votes=5, cells_per_vote=2, sweeps=1), rng)
     assert (votes.sources >= 40).any()
-    scores = golden_scores(*votes.network(data.inputs, pools), bits)
-    assert np.array_equal(scores, golden_scores(*votes.network(bit_inputs(70), NO_POOLS), extended))
+    scores = golden_scores(*votes.network(data.inputs, shared), bits)
+    assert np.array_equal(
+        scores, golden_scores(*votes.network(bit_inputs(70), SharedCells()), extended)
+    )
 
 
 def test_rewire_learns_digits_and_knows_how_sure_it_is():

@@ -38,7 +38,7 @@ class Fitness(NamedTuple):
         lists, jaccard = pattern_lists(comparator, outputs), comparator.measure == "jaccard"
         return cls(inputs, reordered(y).reshape(-1, VECTOR_BITS), rules, lists, jaccard)
 
-    def __call__(self, wirings: np.ndarray) -> np.ndarray:
+    def evaluate(self, wirings: np.ndarray) -> np.ndarray:
         """For each wiring, return the count of correct answers and the sum of soft margins.
 
         A soft margin is `lead / (abs(lead) + softness)`, for the true class's lead in similarity.

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cellfab.host.corpse.fitness import Fitness
+from cellfab.host.corpse.ga.fitness import Fitness
+from cellfab.host.corpse.prune import prune
 from cellfab.host.corpse.training_set import TrainingSet
 from cellfab.host.kernels.threads import in_threads, thread_count
 from cellfab.model import Comparator, Network
@@ -48,7 +49,7 @@ def evolve_wiring(
     """
     n_inputs, n_bias = len(data.inputs.columns), len(BIAS_RULES) * plan.bias
     rules = np.array([*BIAS_RULES[:n_bias], *[plan.rule] * sum(plan.widths)])
-    evaluate = Fitness.of(data, rules, plan.comparator)
+    fitness = Fitness.of(data, rules, plan.comparator)
     connect = _connector(n_inputs, n_bias, plan)
     genes = np.arange(3 * len(rules))
     n_elite = max(1, round(plan.elite * plan.population))
@@ -64,7 +65,7 @@ def evolve_wiring(
     for _ in range(plan.generations):
         shares = np.array_split(newcomers.reshape(len(newcomers), -1, 3), n_threads)
         wirings = np.concatenate([newcomers, wirings[:n_elite]])
-        results = np.concatenate([*in_threads(evaluate, shares), results[:n_elite]])
+        results = np.concatenate([*in_threads(fitness.evaluate, shares), results[:n_elite]])
         # The paper leaves ties open. Left to chance, they end in wirings that only just fit.
         ranking = np.lexsort((-results[:, 1], -results[:, measure]))
         wirings, results = wirings[ranking], results[ranking]
@@ -80,7 +81,7 @@ def evolve_wiring(
         children[mutants, changed] = connect(changed, rng)
         newcomers = np.concatenate([children, connect(np.tile(genes, (n_random, 1)), rng)])
     outputs = n_inputs + np.arange(len(rules) - plan.widths[-1], len(rules))
-    return Network(*data.inputs, wirings[0].reshape(-1, 3), rules, outputs), history
+    return prune(Network(*data.inputs, wirings[0].reshape(-1, 3), rules, outputs)), history
 
 
 def _connector(

@@ -1,7 +1,7 @@
-"""Pools: hidden cells that all votes share, each the OR of three inputs that tend to agree.
+"""Hidden cells that all votes share, each the OR of three inputs that tend to agree.
 
-In wide data such as images, the same evidence often turns up in a neighbouring column. A pool
-does not mind which of its columns shows it, so votes that read pools generalise better.
+In wide data such as images, the same evidence often turns up in a neighbouring column. A shared
+cell fires whichever of its columns shows it, so votes that read such cells generalise better.
 """
 
 from typing import NamedTuple
@@ -15,23 +15,25 @@ from cellfab.host.kernels.threads import blocks
 _OR, _AND = 0xFE, 0x80
 _FIT_ROWS = 4096
 _NEIGHBOURS = 4
-"""A pool joins its input with two of its so many most correlated ones."""
+"""A cell joins an input with two others, drawn from this many that correlate best with it."""
 _MIN_CORRELATION = 0.4
 _BLOCK_ROWS = 2048
 
 
-class Pools(NamedTuple):
-    sources: np.ndarray
-    rules: np.ndarray
+class SharedCells(NamedTuple):
+    """The wiring and rules of the shared cells. By default there are none."""
+
+    sources: np.ndarray = np.empty((0, 3), np.int64)
+    rules: np.ndarray = np.empty(0, np.int64)
 
     @classmethod
-    def learn(cls, data: TrainingSet, limit: int, rng: np.random.Generator) -> "Pools":
-        """Up to `limit` pools, around the busiest inputs that have neighbours in other columns."""
+    def learn(cls, data: TrainingSet, limit: int, rng: np.random.Generator) -> "SharedCells":
+        """Make up to `limit` cells, for the most variable inputs that agree with other columns."""
         columns = data.inputs.columns
         if not limit or len(columns) <= _NEIGHBOURS:
-            return NO_POOLS
+            return cls()
         bits = unpack(data.rows[rng.permutation(len(data.y))[:_FIT_ROWS]], len(columns))
-        # Sums of 0s and 1s are exact in float32, so BLAS threads cannot change the outcome.
+        # Sums of 0s and 1s are exact in float32, so the order in which BLAS adds does not matter.
         bits = bits.astype(np.float32)
         together = bits.T @ bits / len(bits)
         share = together.diagonal().copy()
@@ -49,7 +51,7 @@ class Pools(NamedTuple):
         return cls(np.column_stack([centres, partners]), np.full(len(centres), rule))
 
     def extend(self, data: TrainingSet) -> np.ndarray:
-        """The rows of the training set, with the pools' bits after the inputs'."""
+        """The rows of the training set, with the shared cells' bits after the inputs'."""
         if not len(self.rules):
             return data.rows
         n_inputs = len(data.inputs.columns)
@@ -60,6 +62,3 @@ class Pools(NamedTuple):
             nodes = np.concatenate([inputs, join.reduce(inputs[self.sources], axis=1)])
             rows[block] = transpose(nodes)[: block.stop - block.start]
         return rows
-
-
-NO_POOLS = Pools(np.empty((0, 3), np.int64), np.empty(0, np.int64))

@@ -1,4 +1,4 @@
-"""Thresholds that are cheap in logic."""
+"""Moves thresholds to values whose comparisons take few LUTs."""
 
 import numpy as np
 

@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cellfab.host.corpse.batches import MAX_RUN, VISIT_SHARE, Problem, Scratch, improve_runs
-from cellfab.host.corpse.pins import RANDOM_OFFSETS, Search
-from cellfab.host.corpse.votes import Votes
+from cellfab.host.corpse.rewire.batches import MAX_RUN, VISIT_SHARE, Problem, Scratch, improve_runs
+from cellfab.host.corpse.rewire.pins import RANDOM_OFFSETS, Search
+from cellfab.host.corpse.rewire.votes import Votes
 from cellfab.host.kernels.bits import transpose
 from cellfab.host.kernels.counting import reordered
 from cellfab.host.kernels.simd import VECTOR_BITS, VECTOR_WORDS

@@ -153,7 +153,7 @@ def improve_vote(
 
 @kernel(inner=True)
 def _group_samples(pins: np.ndarray, inputs: np.ndarray, cells: np.ndarray, search: Search) -> None:
-    """Fill `search.groups` with the samples that `search.masks` marks as mattering."""
+    """Fill `search.groups` with the samples that matter, which are the first of `search.masks`."""
     groups, sizes, care, want = search.groups, search.sizes, search.masks[0], search.masks[1]
     a, b = _node(inputs, cells, pins[-3]), _node(inputs, cells, pins[-2])
     c, top = _node(inputs, cells, pins[-1]), _node(inputs, cells, pins[0])
@@ -202,6 +202,7 @@ def _best_move(pins: np.ndarray, rule: int, search: Search) -> tuple[int, int, i
     for turn in range(search.n_blocks):
         block = (first_block + turn) % n_blocks
         for minterm in range(n_minterms):
+            # `gains` is free until the pins are tried, so it takes the counts for target 0.
             row = sums[VECTOR_BITS * minterm :]
             for group, counts in ((2 * minterm, gains), (2 * minterm + 1, row)):
                 members = search.groups[group, : sizes[group]]

@@ -1,8 +1,8 @@
-"""The most accurate CORPSE model whose frozen circuit stays within a number of LUT4s.
+"""Finds the most accurate CORPSE model whose frozen circuit stays within a number of LUT4s.
 
-A budget can go to thresholds, to larger votes or to more votes. Each recipe shares it out in
-another way, and gets as many votes as fit. All end up of one size, so the one that fits the
-training samples best is kept.
+A budget can go to thresholds, to larger votes or to more votes. Each `Recipe` shares it out in a
+different way, and gets as many votes as fit. The results are all of about the same size, so the
+one that fits the training samples best is kept.
 """
 
 from collections.abc import Callable, Iterator
@@ -14,14 +14,16 @@ from cellfab.hdl.frozen import Circuit
 from cellfab.hdl.frozen.compiler.costs import input_luts, votes_within, with_headroom
 from cellfab.hdl.frozen.compiler.formats import column_widths
 from cellfab.hdl.frozen.compiler.netlist import LUT_INPUTS
-from cellfab.host.corpse.lowering import lower
-from cellfab.host.corpse.pools import Pools
-from cellfab.host.corpse.rewire import Plan, rewire
+from cellfab.host.corpse.lut_budget.lowering import lower
+from cellfab.host.corpse.rewire.shared_cells import SharedCells
+from cellfab.host.corpse.rewire.solver import Plan, rewire
 from cellfab.host.corpse.training_set import TrainingSet
 from cellfab.model import Model, Scaling
 
 
 class Recipe(NamedTuple):
+    """One way to spend a budget."""
+
     cells_per_vote: int
     price: float
     """The share of a batch that a threshold must put right, for each LUT that it takes."""
@@ -33,11 +35,14 @@ _MAX_VOTES = 2**13
 _LARGE, _VERY_LARGE = 20_000, 200_000
 """Numbers of training samples."""
 _SIZINGS = 4
+"""The most models that are trained for one recipe, provided that one of them fits."""
 _FULL = 0.96
 """A model that takes this share of its budget is not trained again for the rest."""
 
 
 class Fit(NamedTuple):
+    """A trained model, and an upper estimate of its LUTs."""
+
     model: Model
     luts: int
     plan: Plan
@@ -47,39 +52,38 @@ class Fit(NamedTuple):
 def fit_within(
     max_luts: int,
     data: TrainingSet,
-    pools: Pools,
+    shared: SharedCells,
     scaling: Scaling,
     rng: np.random.Generator,
-    *,
-    advance: Callable[[str], None] = lambda note: None,
+    advance: Callable[[str], None],
 ) -> Fit:
-    """Calls `advance` after each recipe that it tries. Thresholds should have been `rounded`."""
+    """Try the recipes, calling `advance` after each. Thresholds should have been `rounded`."""
     inputs = data.inputs
     costs = input_luts(inputs.columns, inputs.thresholds, inputs.bits, column_widths(scaling))
-    rows = pools.extend(data)
-    costs = np.r_[costs, costs[pools.sources].sum(axis=1)]
+    rows = shared.extend(data)
+    costs = np.r_[costs, costs[shared.sources].sum(axis=1)]
     n_classes = int(data.y.max()) + 1
 
     def train(recipe: Recipe, votes: int) -> Fit:
         plan = _plan(recipe, votes, costs, len(data.y))
         trained, history = rewire(rows, len(costs), data.y, plan, rng)
-        model = Model.of(scaling, *lower(trained, data.inputs, pools))
+        model = Model.of(scaling, *lower(trained, data.inputs, shared))
         circuit = Circuit(model)
         return Fit(model, with_headroom(circuit.luts, len(circuit.encoder)), plan, history)
 
-    # Where no input costs anything, recipes that differ only in their price are one.
+    # Where no input costs anything, recipes that differ only in their price are the same.
     recipes = [recipe if costs.any() else recipe._replace(price=0) for recipe in RECIPES]
     share = 0.7 if costs.any() else 0.975
-    most = max(1, min(_MAX_VOTES // n_classes, len(data.y)))
-    # So many recipes in a row may fail to beat the best; on large sets each is slow.
+    max_votes = max(1, min(_MAX_VOTES // n_classes, len(data.y)))
+    # Stop after this many recipes in a row without a better model. On large sets each is slow.
     max_failures = 3 if len(data.y) <= _LARGE else 1 if len(data.y) <= _VERY_LARGE else 0
     best: Fit | None = None
     smallest, failures = None, 0
     for recipe in dict.fromkeys(recipes):
-        spare = share * max_luts - len(pools.rules)
-        first = votes_within(spare, n_classes=n_classes, cells_per_vote=recipe.cells_per_vote)
+        luts = share * max_luts - len(shared.rules)
+        first = votes_within(luts, n_classes=n_classes, cells_per_vote=recipe.cells_per_vote)
         failures += 1
-        for fit in _sizings(train, recipe, first, most, max_luts):
+        for fit in _sizings(train, recipe, first, max_votes, max_luts):
             smallest = min(fit.luts, smallest or fit.luts)
             if fit.luts <= max_luts and (best is None or _merit(fit) > _merit(best)):
                 best, failures = fit, 0
@@ -96,11 +100,11 @@ def fit_within(
 
 
 def _sizings(
-    train: Callable[[Recipe, int], Fit], recipe: Recipe, votes: int, most: int, max_luts: int
+    train: Callable[[Recipe, int], Fit], recipe: Recipe, votes: int, max_votes: int, max_luts: int
 ) -> Iterator[Fit]:
-    """Models that close in on the budget: only training shows what the thresholds will take."""
-    fitting, too_many = 0, most + 1
-    for attempt in range(_SIZINGS + most.bit_length()):
+    """Yield models ever closer to the budget. Only training shows what their thresholds cost."""
+    fitting, too_many = 0, max_votes + 1
+    for attempt in range(_SIZINGS + max_votes.bit_length()):
         votes = min(max(votes, fitting + 1), too_many - 1)
         if votes == fitting or (fitting and attempt >= _SIZINGS):
             return
@@ -133,5 +137,5 @@ def _plan(recipe: Recipe, votes: int, costs: np.ndarray, n_samples: int) -> Plan
 
 
 def _merit(fit: Fit) -> tuple[float, int]:
-    """Of two that fit equally well, the larger model has more votes to average its errors over."""
+    """Rank by accuracy, and then by size: a larger model averages its errors over more votes."""
     return fit.history["accuracy"][-1], fit.luts

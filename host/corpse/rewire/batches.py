@@ -9,8 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cellfab.host.corpse.pins import RANDOM_OFFSETS, Search, improve_vote, random_below, run_vote
-from cellfab.host.corpse.votes import Votes
+from cellfab.host.corpse.rewire.pins import (
+    RANDOM_OFFSETS,
+    Search,
+    improve_vote,
+    random_below,
+    run_vote,
+)
+from cellfab.host.corpse.rewire.votes import Votes
 from cellfab.host.kernels import simd
 from cellfab.host.kernels.bits import transpose_into
 from cellfab.host.kernels.compiler import kernel

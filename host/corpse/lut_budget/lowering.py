@@ -2,15 +2,14 @@
 
 import numpy as np
 
-from cellfab.host.corpse.pins import FIRST_CHOOSES
-from cellfab.host.corpse.pools import Pools
-from cellfab.host.corpse.prune import prune
-from cellfab.host.corpse.votes import Votes
+from cellfab.host.corpse.rewire.pins import FIRST_CHOOSES
+from cellfab.host.corpse.rewire.shared_cells import SharedCells
+from cellfab.host.corpse.rewire.votes import Votes
 from cellfab.host.inference.input_bits import Inputs
 from cellfab.model import Comparator, Network
 
 
-def lower(votes: Votes, inputs: Inputs, pools: Pools) -> tuple[Network, Comparator]:
+def lower(votes: Votes, inputs: Inputs, shared: SharedCells) -> tuple[Network, Comparator]:
     """Replace each cell with a multiplexer, set by its first pin, and two cells on the other pins.
 
     Freezing folds the three back into one LUT4.
@@ -23,5 +22,4 @@ def lower(votes: Votes, inputs: Inputs, pools: Pools) -> tuple[Network, Comparat
     sources = np.stack([choice, pins[..., 1:], pins[..., 1:]], axis=-2)
     rules = np.stack(np.broadcast_arrays(FIRST_CHOOSES, votes.rules >> 8, votes.rules & 255), -1)
     narrow = Votes(sources.reshape(*shape, -1, 3), rules.reshape(*shape, -1))
-    network, comparator = narrow.network(inputs, pools)
-    return prune(network), comparator
+    return narrow.network(inputs, shared)
