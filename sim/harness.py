@@ -1,7 +1,7 @@
 """The design that every simulator runs: the top level, wired to a model of the flash chip."""
 
 import numpy as np
-from amaranth import Cat, Module
+from amaranth import Cat, ClockDomain, Module
 from amaranth.lib import wiring
 from amaranth.lib.wiring import Component, In, Out
 
@@ -24,6 +24,7 @@ class Harness(Component):
     the winner. `busy` is up while the core works on a sample.
     """
 
+    clk: In(1)
     rx: In(1, init=1)
     tx: Out(1, init=1)
     flash_address: Out(24)
@@ -37,10 +38,13 @@ class Harness(Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
+        # Simulators start from the registers' initial values, and run a tenth faster with no reset.
+        m.domains.sync = sync = ClockDomain(reset_less=True)
         m.submodules.top = top = self._top
         m.submodules.chip = chip = FlashChip()
         wiring.connect(m, top.flash, chip.pins)
         m.d.comb += [
+            sync.clk.eq(self.clk),
             top.rx.eq(self.rx),
             self.tx.eq(top.tx),
             self.flash_address.eq(chip.address),
