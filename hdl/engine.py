@@ -4,8 +4,10 @@ from amaranth import Cat, Const, Module, Signal, Value
 from amaranth.lib.wiring import Component, In, Out, connect, flipped
 
 from cellfab.bitfields import countdown
-from cellfab.hdl.lib.logic import Countdown, block_ram, delayed, register, struct
-from cellfab.hdl.ports import PROGRAM, RESULTS, STRIDE_BITS, VALUES, Core, ProgramKind, ValueKind
+from cellfab.hdl import ports
+from cellfab.hdl.lib.hard_blocks import BlockRam
+from cellfab.hdl.lib.logic import Countdown, delayed, register, struct
+from cellfab.hdl.ports import STRIDE_BITS, Core, ProgramKind, ValueKind
 from cellfab.protocol import DESCRIPTOR
 
 
@@ -17,17 +19,16 @@ class Engine(Component):
     starts a clock after that item or the window's last value. `values` stalls while there is no
     model and while the core works, which `busy` shows.
 
-    An item on `program` waits until the old model's last result has gone, and `loaded` then falls.
-    It rises two clocks after COMMIT, and `descriptor` then describes the model. An engine with a
-    frozen core is always loaded, and never accepts an item on `program`.
+    An item on `program` waits until the old model's last result has gone, and `model.loaded` then
+    falls. It rises two clocks after COMMIT. An engine with a frozen core is always loaded, and
+    never accepts an item on `program`.
     """
 
-    program: In(PROGRAM)
-    values: In(VALUES)
-    results: Out(RESULTS)
+    program: In(ports.PROGRAM)
+    values: In(ports.VALUES)
+    results: Out(ports.RESULTS)
     stride: In(STRIDE_BITS)
-    loaded: Out(1)
-    descriptor: Out(struct(DESCRIPTOR))
+    model: Out(ports.MODEL)
     busy: Out(1)
 
     def __init__(self, core: Core) -> None:
@@ -38,9 +39,9 @@ class Engine(Component):
         m = Module()
         m.submodules.core = core = self._core
         connect(m, core.result, flipped(self.results))
-        m.d.comb += [core.descriptor.eq(self.descriptor), core.job.valid.eq(self.busy)]
+        m.d.comb += [core.descriptor.eq(self.model.descriptor), core.job.valid.eq(self.busy)]
         if frozen := core.frozen_descriptor:
-            m.d.comb += self.descriptor.eq(int.from_bytes(frozen, "little"))
+            m.d.comb += self.model.descriptor.eq(int.from_bytes(frozen, "little"))
         else:
             self._add_loader(m)
 
@@ -59,8 +60,8 @@ class Engine(Component):
                 with m.If(self.program.valid & (self.program.payload.kind == ProgramKind.COMMIT)):
                     m.next = "restart"
             with m.State("restart"):
-                m.d.sync += missing.load(countdown(self.descriptor.sample_bytes[1:]))
-                m.d.sync += [self.loaded.eq(1), core.job.payload.afresh.eq(1)]
+                m.d.sync += missing.load(countdown(self.model.descriptor.sample_bytes[1:]))
+                m.d.sync += [self.model.loaded.eq(1), core.job.payload.afresh.eq(1)]
                 m.next = "fill"
             with m.State("fill"):
                 m.d.comb += self.values.ready.eq(~is_replaced)
@@ -79,7 +80,7 @@ class Engine(Component):
                     m.d.sync += [self.busy.eq(0), core.job.payload.afresh.eq(0)]
                     m.next = "fill"
             with m.State("unload"), m.If(n_unsent == 0):
-                m.d.sync += self.loaded.eq(0)
+                m.d.sync += self.model.loaded.eq(0)
                 m.next = "load"
         return m
 
@@ -95,7 +96,7 @@ class Engine(Component):
             core.rewind.eq(took(ProgramKind.BEGIN)),
             core.load.valid.eq(took(ProgramKind.WORD)),
             core.load.payload.eq(halfword),
-            self.descriptor.eq(descriptor),
+            self.model.descriptor.eq(descriptor),
         ]
         with m.If(took(ProgramKind.DESCRIPTOR)):
             m.d.sync += descriptor.eq(Cat(descriptor[16:], halfword))
@@ -103,16 +104,10 @@ class Engine(Component):
     def _add_window(self, m: Module, slides: Value) -> None:
         """Keeps the newest values in a circular buffer, which the core addresses from its end."""
         depth = self._core.capacity.sample_bytes // 2
-        memory = block_ram(m, "window", 16, depth)
-        write, end = memory.write_port(), Signal(range(depth))
-        m.d.comb += [
-            write.addr.eq(end),
-            write.data.eq(delayed(m, self.values.payload.halfword)),
-            write.en.eq(delayed(m, slides)),
-        ]
-        with m.If(write.en):
+        window = BlockRam(m, "window", 16, depth)
+        end, writes = Signal(range(depth)), delayed(m, slides)
+        window.write(end, delayed(m, self.values.payload.halfword), when=writes)
+        with m.If(writes):
             m.d.sync += end.eq(end + 1)
         for port in self._core.samples:
-            read = memory.read_port()
-            m.d.comb += read.addr.eq(delayed(m, (end + port.address)[: len(end)]))
-            m.d.comb += port.data.eq(read.data)
+            m.d.comb += port.data.eq(window.read(delayed(m, (end + port.address)[: len(end)])))

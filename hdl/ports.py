@@ -6,7 +6,8 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from cellfab.capacity import Capacity
-from cellfab.hdl.lib.logic import RAM_LATENCY, pulses, struct
+from cellfab.hdl.lib.hard_blocks import RAM_LATENCY
+from cellfab.hdl.lib.logic import pulses, struct
 from cellfab.program.words import SAMPLE_ADDRESS_BITS
 from cellfab.protocol import DESCRIPTOR
 
@@ -43,6 +44,8 @@ PROGRAM = stream.Signature(data.StructLayout({"halfword": 16, "kind": ProgramKin
 VALUES = stream.Signature(data.StructLayout({"halfword": 16, "kind": ValueKind}))
 RESULTS = stream.Signature(data.StructLayout({"byte": 8, "last": 1}))
 """The bytes of each result, as docs/protocol.md lays them out. The last is the winner."""
+MODEL = data.StructLayout({"loaded": 1, "descriptor": struct(DESCRIPTOR)})
+"""What an engine says of its model. The descriptor means something only while `loaded` is up."""
 
 SAMPLE_LATENCY = 1 + RAM_LATENCY
 SAMPLE_PORT = wiring.Signature({"address": Out(SAMPLE_ADDRESS_BITS - 4), "data": In(16)})

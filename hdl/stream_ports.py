@@ -42,7 +42,7 @@ class StreamPorts(Component):
         m.d.sync += restarting.eq(self.restart | restarting & ~values.ready)
         m.d.comb += [
             program.payload.halfword.eq(self.model.payload),
-            self.loaded.eq(engine.loaded),
+            self.loaded.eq(engine.model.loaded),
             values.valid.eq(restarting | self.values.valid & passes),
             values.payload.eq(Cat(self.values.payload, Mux(restarting, ValueKind.RESTART, 0))),
             self.values.ready.eq(values.ready & passes),

@@ -16,7 +16,7 @@ class Top(Component):
 
     `ready` is up while a model is loaded, and `busy` while the core works. `error` says that the
     last request was refused or the flash is damaged. `winner` is the class of the last sample.
-    A sample that takes `watchdog_clocks`, a power of two, resets everything.
+    A sample that takes WATCHDOG_CLOCKS resets everything.
     """
 
     rx: In(1, init=1)
@@ -27,16 +27,8 @@ class Top(Component):
     error: Out(1)
     winner: Out(CLASS_BITS)
 
-    def __init__(
-        self,
-        core: Core,
-        *,
-        divisor: int,
-        with_flash: bool = True,
-        watchdog_clocks: int = WATCHDOG_CLOCKS,
-    ) -> None:
-        self._core, self._divisor = core, divisor
-        self._with_flash, self._watchdog_clocks = with_flash, watchdog_clocks
+    def __init__(self, core: Core, *, divisor: int, with_flash: bool = True) -> None:
+        self._core, self._divisor, self._with_flash = core, divisor, with_flash
         super().__init__()
 
     def elaborate(self, platform: object) -> Module:
@@ -51,11 +43,10 @@ class Top(Component):
         connect(m, engine.results, link.results)
         connect(m, link.flash, flipped(self.flash))
         m.d.comb += [
-            link.loaded.eq(engine.loaded),
-            link.descriptor.eq(engine.descriptor),
+            link.model.eq(engine.model),
             link.rx.eq(self.rx),
             self.tx.eq(link.tx),
-            self.ready.eq(engine.loaded),
+            self.ready.eq(engine.model.loaded),
             self.busy.eq(engine.busy),
             self.error.eq(link.error),
         ]
@@ -65,7 +56,7 @@ class Top(Component):
             return m
 
         # The top bit is the reset. Once it rises, the count runs on for RESET_CLOCKS.
-        age = Signal(self._watchdog_clocks.bit_length(), reset_less=True)
+        age = Signal(WATCHDOG_CLOCKS.bit_length(), reset_less=True)
         expired = age[-1]
         counts = delayed(m, Mux(expired, ~age[RESET_CLOCKS.bit_length() - 1], engine.busy))
         m.d.sync += age.eq(Mux(counts, age + 1, 0))

@@ -38,7 +38,7 @@ class Harness(Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        # Simulators start from the registers' initial values, and run a tenth faster with no reset.
+        # A simulation starts from the registers' initial values, and is faster with no reset.
         m.domains.sync = sync = ClockDomain(reset_less=True)
         m.submodules.top = top = self._top
         m.submodules.chip = chip = FlashChip()

@@ -18,7 +18,7 @@ from cellfab.hdl.core.pipeline import Pipeline
 from cellfab.hdl.core.reporter import Reporter
 from cellfab.hdl.core.scores import Scores
 from cellfab.hdl.core.sequencer import Sequencer
-from cellfab.hdl.lib.logic import delayed, fields, register, select
+from cellfab.hdl.lib.logic import counter, delayed, fields, select
 from cellfab.hdl.ports import Core
 from cellfab.program.words import ADDRESS_BITS, INPUT
 
@@ -62,7 +62,8 @@ class LoadableCore(Core):
             m.d.comb += collector.drained.eq(scores.drained)
             m.d.comb += lanes.weights.valid.eq(collector.weights_arrive)
 
-        fired, working = register(ADDRESS_BITS), Signal()
+        fired = counter(m, ADDRESS_BITS, restart=sequencer.start, step=network.fired)
+        working = Signal()
         handed_over = delayed(m, reporter.i.valid & reporter.i.ready)
         m.d.comb += [
             sequencer.rewind.eq(self.rewind),
@@ -95,7 +96,6 @@ class LoadableCore(Core):
             sequencer.start.eq(self.job.valid & ~working),
             working.eq(self.job.valid & ~handed_over),
             reporter.i.valid.eq(begins.end | reporter.i.valid & ~reporter.i.ready),
-            fired.eq(Mux(sequencer.start, 0, fired + network.fired)),
         ]
         return m
 

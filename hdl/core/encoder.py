@@ -5,16 +5,8 @@ from amaranth.lib import data
 from amaranth.lib.wiring import Component, In, Out
 
 from cellfab.hdl.core.settings import SETTINGS, START
-from cellfab.hdl.lib.logic import (
-    MULTIPLY_LATENCY,
-    Countdown,
-    delayed,
-    multiplied,
-    pulses,
-    register,
-    select,
-    split,
-)
+from cellfab.hdl.lib.hard_blocks import MULTIPLY_LATENCY, multiplied
+from cellfab.hdl.lib.logic import Countdown, delayed, pulses, register, select, split
 from cellfab.hdl.ports import SAMPLE_LATENCY, SAMPLE_PORT
 from cellfab.model.reservoir import LEVEL_BITS, N_PLANES
 from cellfab.program.words import SAMPLE_ADDRESS_BITS

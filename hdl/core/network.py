@@ -5,16 +5,8 @@ from amaranth.lib.wiring import Component, In, Out
 
 from cellfab.capacity import LANES
 from cellfab.hdl.core.encoder import VALUE_LATENCY
-from cellfab.hdl.lib.logic import (
-    RAM_LATENCY,
-    above,
-    apply_rule,
-    block_ram,
-    delayed,
-    fields,
-    register,
-    struct,
-)
+from cellfab.hdl.lib.hard_blocks import RAM_LATENCY, BlockRam
+from cellfab.hdl.lib.logic import above, apply_rule, counter, delayed, fields, register, struct
 from cellfab.program.words import CELL, INPUT, INSTRUCTION, NODE_BITS
 
 CELL_LATENCY = RAM_LATENCY + 2
@@ -47,7 +39,7 @@ class NetworkUnit(Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         cell = fields(CELL, self.word)
-        nodes = block_ram(m, "nodes", 1, self._nodes)
+        nodes = BlockRam(m, "nodes", 1, self._nodes)
         # `stores[k]` says that the cell whose word came k clocks ago will be kept as a node.
         stores = [self.is_cell & self.instruction.store]
         for _ in range(CELL_LATENCY + 1):
@@ -55,16 +47,15 @@ class NetworkUnit(Component):
         node = register()
         node_before = delayed(m, node)
 
-        reading, writing = register(NODE_BITS), register(NODE_BITS)
+        first = self.instruction.target
+        reading = counter(m, NODE_BITS, restart=self.begin, step=self.is_cell, start=first)
         zeroes_a = delayed(m, self.instruction.resets & self.afresh)
         pins = []
         for source, zeroed in ((cell.a, zeroes_a), (cell.b, 0), (cell.c, 0)):
-            port = nodes.read_port()
-            m.d.comb += port.addr.eq(source)
             # The three cells before this one are still in the pipeline, and not yet in the RAM.
             age = delayed(m, (reading - source)[:NODE_BITS])
             one, two, three = ((age == k) & stores[k + 1] for k in (1, 2, 3))
-            early = Mux(zeroed, 0, Mux(two, node, Mux(three, node_before, port.data)))
+            early = Mux(zeroed, 0, Mux(two, node, Mux(three, node_before, nodes.read(source))))
             pins.append(Mux(delayed(m, one), node, delayed(m, early)))
         fires = apply_rule(delayed(m, cell.rule, CELL_LATENCY - 1), *pins)
 
@@ -76,18 +67,9 @@ class NetworkUnit(Component):
         encoded = delayed(m, self.is_input, VALUE_LATENCY + 1)
         m.d.sync += node.eq(fires)
 
-        write = nodes.write_port()
         writes = delayed(m, stores[CELL_LATENCY - 1] | delayed(m, self.is_input, VALUE_LATENCY))
-        m.d.comb += [
-            write.addr.eq(writing),
-            write.data.eq(Mux(encoded, exceeds, node)),
-            write.en.eq(writes),
-        ]
-        for pointer, moves in ((reading, self.is_cell), (writing, writes)):
-            with m.If(self.begin):
-                m.d.sync += pointer.eq(self.instruction.target)
-            with m.Elif(moves):
-                m.d.sync += pointer.eq(pointer + 1)
+        writing = counter(m, NODE_BITS, restart=self.begin, step=writes, start=first)
+        nodes.write(writing, Mux(encoded, exceeds, node), when=writes)
 
         is_cell, counted = delayed(m, Cat(self.is_cell, cell.counted), CELL_LATENCY)
         m.d.comb += self.votes.eq(Mux(is_cell & node, pattern, 0))

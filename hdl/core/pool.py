@@ -6,15 +6,8 @@ from amaranth.lib.wiring import Component, In, Out
 
 from cellfab.capacity import LANES, MAX_REGIONS_ACROSS
 from cellfab.hdl.core.settings import SETTINGS, START
-from cellfab.hdl.lib.logic import (
-    RAM_LATENCY,
-    Countdown,
-    block_ram,
-    delayed,
-    pulses,
-    register,
-    struct,
-)
+from cellfab.hdl.lib.hard_blocks import RAM_LATENCY, BlockRam
+from cellfab.hdl.lib.logic import Countdown, delayed, pulses, register, struct
 from cellfab.program.words import ADDRESS_BITS, INSTRUCTION
 
 POOLED = data.StructLayout({"bits": LANES, "weights": ADDRESS_BITS, "drain": 1, "last": 1})
@@ -53,7 +46,7 @@ class Pool(Component):
         column, line = Countdown(len(settings.width)), Countdown(len(self.start.payload.lines))
         region, top_line = register(range(MAX_REGIONS_ACROSS)), register()
         takes = self.i.valid & self.running
-        leaves_window, bottom_line = across.last | column.last, down.last | line.last
+        leaves_region, bottom_line = across.last | column.last, down.last | line.last
         ends = column.last & line.last
 
         with m.If(self.start.valid):
@@ -74,23 +67,18 @@ class Pool(Component):
             m.d.sync += top_line.eq(down.last)
 
         # `stretch` gathers one line of a region, and `above` keeps the lines before it.
-        above = block_ram(m, "above", LANES, MAX_REGIONS_ACROSS)
-        write, read = above.write_port(), above.read_port()
+        above = BlockRam(m, "above", LANES, MAX_REGIONS_ACROSS)
         stretch, opens = register(LANES), register()
         with m.If(self.i.valid):
             m.d.sync += stretch.eq(Mux(opens, 0, stretch) | self.i.payload)
         with m.If(self.start.valid | self.i.valid):
-            m.d.sync += opens.eq(self.start.valid | leaves_window | counting)
-        pooled = delayed(m, stretch | Mux(delayed(m, top_line), 0, read.data))
-        m.d.comb += [
-            read.addr.eq(region),
-            write.addr.eq(delayed(m, region, _MERGE_CLOCKS)),
-            write.data.eq(pooled),
-            write.en.eq(delayed(m, takes & leaves_window, 2)),
-        ]
+            m.d.sync += opens.eq(self.start.valid | leaves_region | counting)
+        pooled = delayed(m, stretch | Mux(delayed(m, top_line), 0, above.read(region)))
+        keeps = delayed(m, takes & leaves_region, _MERGE_CLOCKS)
+        above.write(delayed(m, region, _MERGE_CLOCKS), pooled, when=keeps)
 
         flags = Cat(
-            takes & (counting | leaves_window & bottom_line), ends | counting & leaves_window, ends
+            takes & (counting | leaves_region & bottom_line), ends | counting & leaves_region, ends
         )
         complete, drain, last = delayed(m, flags, _MERGE_CLOCKS)
         weights, passed = register(ADDRESS_BITS), delayed(m, complete)

@@ -5,17 +5,8 @@ from amaranth.lib import stream
 from amaranth.lib.wiring import Component, In, Out
 
 from cellfab.hdl.core.scores import SCORE_PORT
-from cellfab.hdl.lib.logic import (
-    MULTIPLY_LATENCY,
-    RAM_LATENCY,
-    above,
-    delayed,
-    multiplied,
-    register,
-    select,
-    split,
-    struct,
-)
+from cellfab.hdl.lib.hard_blocks import MULTIPLY_LATENCY, RAM_LATENCY, multiplied
+from cellfab.hdl.lib.logic import above, delayed, register, select, split, struct
 from cellfab.hdl.ports import RESULTS
 from cellfab.program.words import ADDRESS_BITS, CLASS_BITS
 from cellfab.protocol import DESCRIPTOR

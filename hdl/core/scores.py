@@ -7,16 +7,8 @@ from amaranth.lib.wiring import Component, In, Out
 from cellfab.capacity import LANES
 from cellfab.hdl.core.lanes import LANE_BITS, LANE_LATENCY
 from cellfab.hdl.core.sequencer import WORD_LATENCY
-from cellfab.hdl.lib.logic import (
-    MULTIPLY_LATENCY,
-    RAM_LATENCY,
-    Countdown,
-    block_ram,
-    delayed,
-    multiplied,
-    register,
-    struct,
-)
+from cellfab.hdl.lib.hard_blocks import MULTIPLY_LATENCY, RAM_LATENCY, BlockRam, multiplied
+from cellfab.hdl.lib.logic import Countdown, counter, delayed, struct
 from cellfab.program.words import CLASS_BITS, INSTRUCTION, LANE_GAP_CLOCKS
 
 SCORE_PORT = wiring.Signature({"index": Out(CLASS_BITS), "score": In(32)})
@@ -55,24 +47,18 @@ class Scores(Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         instruction, weighs = self.instruction, self.instruction.weighs
-        classes, lane, byte = Countdown(len(instruction.classes)), register(4), register(3)
-        active, resume = Signal(), Signal()
+        classes, active, resume = Countdown(len(instruction.classes)), Signal(), Signal()
         row_ends = active & classes.last
         # A row is one lane's products. This is stale for a clock after one ends, inside the gap.
-        more_lanes = delayed(m, weighs & (lane != instruction.last_lane))
+        more_lanes = delayed(m, weighs & (self.lane != instruction.last_lane))
 
         m.d.sync += active.eq(self.drain | resume | active & ~classes.last)
         m.d.sync += classes.load(Mux(active, classes.value - 1, instruction.classes))
         m.d.comb += resume.eq(delayed(m, row_ends & more_lanes, LANE_GAP_CLOCKS))
         done = delayed(m, row_ends & ~more_lanes)
-        with m.If(done | self.publish | self.new_instruction):
-            m.d.sync += lane.eq(0)
-        with m.Elif(active & (~weighs | classes.last)):
-            m.d.sync += lane.eq(lane + 1)
-        with m.If(self.new_instruction):
-            m.d.sync += byte.eq(0)
-        with m.Elif(active):
-            m.d.sync += byte.eq(byte + 1)
+        rewinds = done | self.publish | self.new_instruction
+        lane = counter(m, len(self.lane), restart=rewinds, step=active & (~weighs | classes.last))
+        byte = counter(m, 3, restart=self.new_instruction, step=active)
         m.d.comb += [self.lane.eq(lane), self.drained.eq(delayed(m, done))]
 
         takes_offset = delayed(m, active & instruction.starts, _OLD_SCORE_CLOCKS - WORD_LATENCY)
@@ -82,20 +68,14 @@ class Scores(Component):
         factor = delayed(m, Mux(weighs, weight, instruction.factor).as_signed())
         product = multiplied(m, delayed(m, self.lane_value), factor)
 
-        memory = block_ram(m, "scores", 32, 2 * 2**CLASS_BITS)
-        write, read, finished = memory.write_port(), memory.read_port(), memory.read_port()
-        bank, index = Signal(), register(CLASS_BITS)
+        scores, bank = BlockRam(m, "scores", 32, 2 * 2**CLASS_BITS), Signal()
         reads = delayed(m, active, _OLD_SCORE_CLOCKS - RAM_LATENCY)
-        m.d.sync += index.eq(Mux(reads, index + 1, instruction.first_class))
-        before = delayed(m, Mux(instruction.starts, self.word[:32], read.data).as_signed())
+        index = counter(m, CLASS_BITS, restart=~reads, step=reads, start=instruction.first_class)
+        old = Mux(instruction.starts, self.word[:32], scores.read(Cat(index, bank)))
+        new = delayed(m, (delayed(m, old.as_signed()) + product)[:32])
+        address = Cat(delayed(m, index, _UPDATE_CLOCKS), bank)
+        scores.write(address, new, when=delayed(m, reads, _UPDATE_CLOCKS))
+        m.d.comb += self.finished.score.eq(scores.read(Cat(self.finished.index, ~bank)))
         with m.If(self.publish):
             m.d.sync += bank.eq(~bank)
-        m.d.comb += [
-            read.addr.eq(Cat(index, bank)),
-            write.addr.eq(Cat(delayed(m, index, _UPDATE_CLOCKS), bank)),
-            write.data.eq(delayed(m, (before + product)[:32])),
-            write.en.eq(delayed(m, reads, _UPDATE_CLOCKS)),
-            finished.addr.eq(Cat(self.finished.index, ~bank)),
-            self.finished.score.eq(finished.data),
-        ]
         return m

@@ -7,7 +7,8 @@ from amaranth.lib import data
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import Component, In, Out
 
-from cellfab.hdl.lib.logic import RAM_LATENCY, Countdown, delayed, fields, pulses, register, struct
+from cellfab.hdl.lib.hard_blocks import RAM_LATENCY
+from cellfab.hdl.lib.logic import Countdown, counter, delayed, fields, pulses, register, struct
 from cellfab.program.words import ADDRESS_BITS, INSTRUCTION, Op
 
 WORD_LATENCY = RAM_LATENCY + 1
@@ -99,12 +100,8 @@ class Sequencer(Component):
             shape=64, depth=self._memory_words, init=self._power_up_words, attrs={"program": 1}
         )
         write, read = memory.write_port(granularity=16), memory.read_port()
-        quarter, enables = register(2), Signal(4)
+        quarter, enables = counter(m, 2, restart=self.rewind, step=self.load.valid), Signal(4)
         m.d.sync += enables.eq(Cat(self.load.valid & (quarter == k) for k in range(4)))
-        with m.If(self.rewind):
-            m.d.sync += quarter.eq(0)
-        with m.Elif(self.load.valid):
-            m.d.sync += quarter.eq(quarter + 1)
         m.d.comb += [
             write.addr.eq(address),
             write.data.eq(delayed(m, self.load.payload).replicate(4)),

@@ -5,15 +5,8 @@ from amaranth.lib.wiring import Component, In, Out
 
 from cellfab.capacity import LANES
 from cellfab.hdl.core.encoder import position
-from cellfab.hdl.lib.logic import (
-    RAM_LATENCY,
-    apply_rule,
-    block_ram,
-    choose,
-    delayed,
-    pulses,
-    register,
-)
+from cellfab.hdl.lib.hard_blocks import RAM_LATENCY, BlockRam
+from cellfab.hdl.lib.logic import apply_rule, choose, counter, delayed, pulses, register
 from cellfab.program.words import DISTANCE_BITS
 
 STAGE_LATENCY = RAM_LATENCY + 1
@@ -37,30 +30,18 @@ class Stage(Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        line = block_ram(m, "line", LANES, 2 ** (DISTANCE_BITS + 1))
-        write, centre, left = line.write_port(), line.read_port(), line.read_port()
-        newest = register(DISTANCE_BITS + 1)
-        with m.If(self.start.valid):
-            m.d.sync += newest.eq(0)
-        with m.Elif(self.i.valid):
-            m.d.sync += newest.eq(newest + 1)
-
         minus_d, incoming = self.start.payload, self.i.payload
+        line = BlockRam(m, "line", LANES, 2 ** (DISTANCE_BITS + 1))
+        newest = counter(m, DISTANCE_BITS + 1, restart=self.start.valid, step=self.i.valid)
+        line.write(newest, incoming.bits, when=self.i.valid)
         centre_at, has_centre = self._pointer(m, Cat(minus_d, Const(1)), self.i.valid)
         left_at, has_left = self._pointer(m, Cat(Const(0), minus_d), self.i.valid)
         _, centre_past_end = self._pointer(m, minus_d, self.i.valid & incoming.past_end)
-        m.d.comb += [
-            write.addr.eq(newest),
-            write.data.eq(incoming.bits),
-            write.en.eq(self.i.valid),
-            centre.addr.eq(centre_at),
-            left.addr.eq(left_at),
-        ]
 
-        right, left_inside = delayed(m, incoming.bits), delayed(m, has_left)
+        left = Mux(delayed(m, has_left), line.read(left_at), 0)
+        centre, right = line.read(centre_at), delayed(m, incoming.bits)
         past_end = delayed(m, centre_past_end)
-        stepped = apply_rule(self.rules, Mux(left_inside, left.data, 0), centre.data, right)
-        bits = choose(self.active, stepped, centre.data)
+        bits = choose(self.active, apply_rule(self.rules, left, centre, right), centre)
         gives = self.i.valid & Mux(self.ring, has_left, has_centre)
         m.d.comb += [
             self.o.valid.eq(delayed(m, gives, STAGE_LATENCY)),

@@ -6,7 +6,8 @@ from amaranth.lib.wiring import In, Out
 
 from cellfab.hdl.frozen.compiler.circuit import DEFAULT_PIPELINE, Circuit
 from cellfab.hdl.frozen.compiler.formats import ResultFormat
-from cellfab.hdl.frozen.compiler.netlist import ONE, ZERO, Kind, Wire, formula
+from cellfab.hdl.frozen.compiler.netlist import ONE, ZERO, Kind, Wire
+from cellfab.hdl.frozen.compiler.tables import formula
 from cellfab.model import Model
 
 

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable
 
 from cellfab.hdl.frozen.compiler.circuit import Circuit
-from cellfab.hdl.frozen.compiler.netlist import ONE, ZERO, Kind, Wire, formula
+from cellfab.hdl.frozen.compiler.netlist import ONE, ZERO, Kind, Wire
+from cellfab.hdl.frozen.compiler.tables import formula
 
 DEFAULT_NAME = "cellfab_model"
 

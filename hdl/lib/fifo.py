@@ -5,7 +5,8 @@ from amaranth.hdl import ShapeLike
 from amaranth.lib import stream
 from amaranth.lib.wiring import Component, In, Out
 
-from cellfab.hdl.lib.logic import block_ram, pulses
+from cellfab.hdl.lib.hard_blocks import BlockRam
+from cellfab.hdl.lib.logic import pulses
 
 
 class Fifo(Component):
@@ -26,20 +27,13 @@ class Fifo(Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        memory = block_ram(m, "items", self._shape, self._depth)
-        write, read = memory.write_port(), memory.read_port()
+        memory = BlockRam(m, "items", self._shape, self._depth)
         head, tail = Signal(range(self._depth)), Signal(range(self._depth))
         # This is stale for a clock after a read, which is harmless because `o.valid` is then up.
         waiting = Signal()
         m.d.sync += [waiting.eq(head != tail), self.room.eq(~(tail - head)[len(head) - 1])]
-        m.d.comb += [
-            write.addr.eq(tail),
-            write.data.eq(self.i.payload),
-            write.en.eq(self.i.valid),
-            read.addr.eq(head),
-            read.en.eq(~self.o.valid),
-            self.o.payload.eq(read.data),
-        ]
+        memory.write(tail, self.i.payload, when=self.i.valid)
+        m.d.comb += self.o.payload.eq(memory.read(head, when=~self.o.valid))
         with m.If(self.i.valid):
             m.d.sync += tail.eq(tail + 1)
         with m.If(waiting & ~self.o.valid):

@@ -5,12 +5,8 @@ from collections.abc import Sequence
 from amaranth import Module, Mux, Signal, Value
 from amaranth.hdl import ShapeLike, ValueLike
 from amaranth.lib import data, stream
-from amaranth.lib.memory import Memory
 
 from cellfab.bitfields import Layout
-
-RAM_LATENCY = 1
-MULTIPLY_LATENCY = 2
 
 
 def struct(layout: Layout) -> data.StructLayout:
@@ -47,12 +43,14 @@ def delayed(m: Module, value: Value, clocks: int = 1) -> Value:
     return value
 
 
-def multiplied(m: Module, a: Value, b: Value) -> Value:
-    """Returns `a * b`, MULTIPLY_LATENCY clocks later.
-
-    nextpnr can time a DSP block only if both its inputs and its output are registered.
-    """
-    return delayed(m, delayed(m, a) * delayed(m, b))
+def counter(m: Module, width: int, *, restart: Value, step: Value, start: ValueLike = 0) -> Signal:
+    """Returns a count of the clocks in which `step` was up, which `restart` sets to `start`."""
+    count = Signal(width, reset_less=True, src_loc_at=1)
+    with m.If(restart):
+        m.d.sync += count.eq(start)
+    with m.Elif(step):
+        m.d.sync += count.eq(count + 1)
+    return count
 
 
 def above(value: Value, rival: Value) -> Value:
@@ -88,12 +86,6 @@ def apply_rule(rules: Value, left: Value, centre: Value, right: Value) -> Value:
     for neighbour in (right, centre, left):
         entries = [choose(neighbour, entries[k + 1], entries[k]) for k in range(0, len(entries), 2)]
     return entries[0]
-
-
-def block_ram(m: Module, name: str, shape: ShapeLike, depth: int) -> Memory:
-    """Adds a RAM. Reading an address in the clock that writes it gives an undefined value."""
-    m.submodules[name] = memory = Memory(shape=shape, depth=depth, init=[])
-    return memory
 
 
 class Countdown:

@@ -11,23 +11,22 @@ from amaranth.lib.wiring import Component, In, Out, connect, flipped
 
 from cellfab.capacity import Capacity
 from cellfab.hdl.lib.fifo import Fifo
-from cellfab.hdl.lib.logic import struct
 from cellfab.hdl.lib.uart import UartReceiver, UartTransmitter
 from cellfab.hdl.link.boot import Boot
 from cellfab.hdl.link.controller import Controller
 from cellfab.hdl.link.flash import FLASH_PINS
 from cellfab.hdl.link.frames import FrameReceiver, FrameSender
 from cellfab.hdl.link.replier import Replier
-from cellfab.hdl.ports import PROGRAM, RESULTS, VALUES
-from cellfab.protocol import DESCRIPTOR, Flash, Status
+from cellfab.hdl.ports import MODEL, PROGRAM, RESULTS, VALUES
+from cellfab.protocol import Flash, Status
 
 
 class Link(Component):
     """Turns requests into items for an engine, and the engine's results into replies.
 
-    `loaded` and `descriptor` are the engine's. `error` is up if the last request was refused, or,
-    before the first request, if the flash holds a damaged model. A `frozen` engine cannot be
-    loaded, so its link has no loading requests and reads no flash.
+    `error` is up if the last request was refused, or, before the first request, if the flash holds
+    a damaged model. A `frozen` engine cannot be loaded, so its link has no loading requests and
+    reads no flash.
     """
 
     rx: In(1, init=1)
@@ -36,8 +35,7 @@ class Link(Component):
     program: Out(PROGRAM)
     values: Out(VALUES)
     results: In(RESULTS)
-    loaded: In(1)
-    descriptor: In(struct(DESCRIPTOR))
+    model: In(MODEL)
     error: Out(1)
 
     def __init__(self, capacity: Capacity, *, divisor: int, frozen: bool, with_flash: bool) -> None:
@@ -63,7 +61,7 @@ class Link(Component):
             connect(m, backlog.o, boot.from_host)
             connect(m, controller.o, boot.replies)
             incoming, replies = boot.o, boot.to_host
-            m.d.comb += [boot.dropped.eq(receiver.dropped), boot.loaded.eq(self.loaded)]
+            m.d.comb += [boot.dropped.eq(receiver.dropped), boot.loaded.eq(self.model.loaded)]
             m.d.comb += replier.flash.eq(boot.found)
             with m.If(~boot.done):
                 m.d.sync += self.error.eq(boot.found == Flash.DAMAGED)
@@ -84,9 +82,7 @@ class Link(Component):
             uart_in.pin.eq(self.rx),
             self.tx.eq(uart_out.pin),
             controller.dropped.eq(receiver.dropped),
-            controller.loaded.eq(self.loaded),
-            controller.sample_bytes.eq(self.descriptor.sample_bytes),
-            replier.loaded.eq(self.loaded),
-            replier.model_id.eq(self.descriptor.model_id),
+            controller.model.eq(self.model),
+            replier.model.eq(self.model),
         ]
         return m

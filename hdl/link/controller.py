@@ -9,7 +9,7 @@ from cellfab.capacity import MAX_SAMPLE_BYTES
 from cellfab.hdl.lib.logic import delayed, register
 from cellfab.hdl.link.frames import PIECE, REQUEST
 from cellfab.hdl.link.replier import REPLY
-from cellfab.hdl.ports import PROGRAM, VALUES, ProgramKind, ValueKind
+from cellfab.hdl.ports import MODEL, PROGRAM, VALUES, ProgramKind, ValueKind
 from cellfab.protocol import DESCRIPTOR, FLUSH, Opcode, Status
 
 CHECK_CLOCKS = 4
@@ -23,7 +23,7 @@ class Controller(Component):
     """Judges each request on `i` in CHECK_CLOCKS, carries it out, and gives its reply on `o`.
 
     A payload's `pieces` come before their request, and go on unchecked and with no latency: to
-    `values` while the engine is `loaded`, and otherwise to `program`. That needs no frame buffer,
+    `values` while the engine is loaded, and otherwise to `program`. That needs no frame buffer,
     and it is safe because a bad frame breaks the chain. After that, only a whole new sample is
     scored, and only a program that starts again from BEGIN is committed.
     """
@@ -33,8 +33,7 @@ class Controller(Component):
     dropped: In(1)
     program: Out(PROGRAM)
     values: Out(VALUES)
-    loaded: In(1)
-    sample_bytes: In(range(MAX_SAMPLE_BYTES + 1))
+    model: In(MODEL)
     o: Out(stream.Signature(REPLY))
 
     def __init__(self, *, frozen: bool) -> None:
@@ -90,10 +89,10 @@ class Controller(Component):
         content = Mux(_is(piece.code, Opcode.COMMIT), ProgramKind.DESCRIPTOR, ProgramKind.WORD)
         order = Mux(restarts, ValueKind.RESTART, Mux(scores, ValueKind.SCORE, ValueKind.VALUE))
         m.d.comb += [
-            self.pieces.ready.eq(Mux(self.loaded, values.ready, program.ready)),
-            program.valid.eq(loads | self.pieces.valid & ~self.loaded),
+            self.pieces.ready.eq(Mux(self.model.loaded, values.ready, program.ready)),
+            program.valid.eq(loads | self.pieces.valid & ~self.model.loaded),
             program.payload.eq(Cat(piece.halfword, Mux(loads, marker, content))),
-            values.valid.eq(restarts | scores | self.pieces.valid & self.loaded),
+            values.valid.eq(restarts | scores | self.pieces.valid & self.model.loaded),
             values.payload.eq(Cat(piece.halfword, order)),
             self.o.valid.eq(fsm.ongoing("reply")),
             self.o.payload.status.eq(status),
@@ -111,7 +110,11 @@ class Controller(Component):
         with m.If(self.i.ready):
             m.d.sync += expected.eq(request.sequence + 1)
         is_next = delayed(m, request.sequence == expected)
-        sizes = (0, self.sample_bytes, size_in_bytes(DESCRIPTOR))
+        sizes = (
+            0,
+            self.model.descriptor.sample_bytes[: MAX_SAMPLE_BYTES.bit_length()],
+            size_in_bytes(DESCRIPTOR),
+        )
         empty, a_sample, a_descriptor = (delayed(m, n_bytes == size) for size in sizes)
         slides = op.step | op.feed
         follows = delayed(m, (op.as_value() & may_follow.as_value()).any())
@@ -124,7 +127,7 @@ class Controller(Component):
         )
         faults = {
             Status.BAD_OPCODE: op.as_value() == 0,
-            Status.NO_MODEL: (op.classify | slides) & ~self.loaded,
+            Status.NO_MODEL: (op.classify | slides) & ~self.model.loaded,
             Status.BAD_LENGTH: delayed(m, bad_length),
             Status.OUT_OF_ORDER: ~(op.info | op.begin) & ~(follows & is_next),
         }

@@ -8,7 +8,7 @@ from cellfab.bitfields import from_bytes
 from cellfab.capacity import Capacity
 from cellfab.hdl.lib.logic import delayed, register, select, split, struct
 from cellfab.hdl.link.frames import REPLY_BYTE
-from cellfab.hdl.ports import RESULTS
+from cellfab.hdl.ports import MODEL, RESULTS
 from cellfab.protocol import HEADER_BYTES, INFO, BoardInfo, Flash
 
 REPLY = data.StructLayout(
@@ -24,9 +24,8 @@ class Replier(Component):
     """
 
     i: In(stream.Signature(REPLY))
-    loaded: In(1)
+    model: In(MODEL)
     flash: In(Flash)
-    model_id: In(INFO["model_id"])
     results: In(RESULTS)
     o: Out(stream.Signature(REPLY_BYTE))
 
@@ -39,7 +38,8 @@ class Replier(Component):
         reply, relaying = register(REPLY), Signal()
         outgoing = register(self.results.payload.shape())
         info = Signal(struct(INFO), init=self._info)
-        m.d.comb += [info[name].eq(getattr(self, name)) for name in ("loaded", "flash", "model_id")]
+        m.d.comb += [info.loaded.eq(self.model.loaded), info.flash.eq(self.flash)]
+        m.d.comb += info.model_id.eq(self.model.descriptor.model_id)
         own = split(Cat(reply.status, reply.sequence, info), 8)
         index = register(range(len(own)))
         own_byte = delayed(m, select(index, own))

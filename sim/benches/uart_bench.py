@@ -9,7 +9,6 @@ from cocotb.clock import Clock
 from cocotb.triggers import Timer, with_timeout
 from cocotbext.uart import UartSink, UartSource
 
-from cellfab.hdl.ports import RESET_CLOCKS
 from cellfab.protocol import FLAG
 
 REQUESTS, REPLIES = "requests.bin", "replies.bin"
@@ -23,10 +22,10 @@ async def converse(dut: Any) -> None:
     requests, replies = Path(REQUESTS).read_bytes(), bytearray()
     baud = 10**9 // (DIVISOR * _CLOCK_NS)
     source = UartSource(dut.rx, baud=baud)
-    dut.flash_byte.value, dut.rst.value = 0xFF, 1
+    dut.flash_byte.value = 0xFF
     Clock(dut.clk, _CLOCK_NS, "ns", impl="gpi").start(start_high=False)
-    await Timer(RESET_CLOCKS * _CLOCK_NS + 3, "ns")
-    dut.rst.value = 0
+    # The UART's edges must not fall on the clock's.
+    await Timer(_CLOCK_NS + 3, "ns")
     sink = UartSink(dut.tx, baud=baud)
     for end in (source, sink):
         end.log.setLevel(logging.WARNING)

@@ -84,12 +84,13 @@ def test_no_bytes_wedge_the_parser(seed):
     assert_runs(MODEL, SAMPLES, Driver(VirtualLink(board)))
 
 
-def test_a_core_that_never_finishes_resets_the_board():
+def test_a_core_that_never_finishes_resets_the_board(monkeypatch):
     class Stuck(Core):
         def elaborate(self, platform):
             return Module()
 
-    top = Top(Stuck(Capacity()), divisor=FAST_DIVISOR, with_flash=False, watchdog_clocks=2**15)
+    monkeypatch.setattr("cellfab.hdl.top.WATCHDOG_CLOCKS", 2**15)
+    top = Top(Stuck(Capacity()), divisor=FAST_DIVISOR, with_flash=False)
     board = VirtualBoard(library_of(top), divisor=FAST_DIVISOR)
     requests = encode_all([(BEGIN, b""), (COMMIT, DESCRIPTOR), (CLASSIFY, SAMPLE)])
     assert len(converse(board, requests, clocks=2**15)) == 2

@@ -142,9 +142,9 @@ def engine(m):
     dut, job = Engine(core), core.job
     m.d.sync += [
         Assert(holds_while_stalled(m, job)),
-        Assert(~job.valid | dut.loaded & ~dut.values.ready & ~dut.program.ready),
+        Assert(~job.valid | dut.model.loaded & ~dut.values.ready & ~dut.program.ready),
         Assert(~job.valid | ~core.rewind & ~core.load.valid),
-        Assert(steady(m, dut.descriptor, job.valid)),
+        Assert(steady(m, dut.model.descriptor, job.valid)),
     ]
     return dut
 

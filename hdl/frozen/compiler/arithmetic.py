@@ -6,18 +6,8 @@ from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
-from cellfab.hdl.frozen.compiler.netlist import (
-    LUT_INPUTS,
-    ONE,
-    ZERO,
-    A,
-    B,
-    Bits,
-    C,
-    D,
-    Netlist,
-    Wire,
-)
+from cellfab.hdl.frozen.compiler.netlist import ONE, ZERO, Bits, Netlist, Wire
+from cellfab.hdl.frozen.compiler.tables import LUT_INPUTS, A, B, C, D
 
 PARITY = A ^ B ^ C
 MAJORITY = A & B | A & C | B & C

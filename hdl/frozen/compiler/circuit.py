@@ -7,9 +7,10 @@ from cellfab.hdl.frozen.compiler.arithmetic import Number, rebased
 from cellfab.hdl.frozen.compiler.features import network_features, reservoir_features
 from cellfab.hdl.frozen.compiler.formats import ResultFormat, SampleFormat, whole_bytes
 from cellfab.hdl.frozen.compiler.mapping import fold
-from cellfab.hdl.frozen.compiler.netlist import A, Bits, Kind, Netlist, Wire
+from cellfab.hdl.frozen.compiler.netlist import Bits, Kind, Netlist, Wire
 from cellfab.hdl.frozen.compiler.readout import read_out
 from cellfab.hdl.frozen.compiler.stages import cut_into_stages
+from cellfab.hdl.frozen.compiler.tables import A
 from cellfab.model import Comparator, Linear, Model, Network, Reservoir
 from cellfab.model.base import require_in
 

@@ -7,7 +7,8 @@ would make, for callers that cannot afford to lay a circuit out.
 import numpy as np
 
 from cellfab.hdl.frozen.compiler.formats import WORD_BITS
-from cellfab.hdl.frozen.compiler.netlist import LUT_INPUTS, Gate, Kind, Wire
+from cellfab.hdl.frozen.compiler.netlist import Gate, Kind, Wire
+from cellfab.hdl.frozen.compiler.tables import LUT_INPUTS
 from cellfab.model import THRESHOLD, Reservoir
 
 _HANDSHAKE = 2

@@ -5,7 +5,8 @@ from collections import defaultdict
 import numpy as np
 
 from cellfab.hdl.frozen.compiler.arithmetic import Number, any_of, at_least, popcount, weighted_sum
-from cellfab.hdl.frozen.compiler.netlist import ZERO, A, B, Bits, C, Netlist, Wire
+from cellfab.hdl.frozen.compiler.netlist import ZERO, Bits, Netlist, Wire
+from cellfab.hdl.frozen.compiler.tables import A, B, C
 from cellfab.model import THRESHOLD, Group, Network, Reservoir
 
 

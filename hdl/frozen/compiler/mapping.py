@@ -2,18 +2,8 @@
 
 from collections import Counter
 
-from cellfab.hdl.frozen.compiler.netlist import (
-    LUT_INPUTS,
-    ONE,
-    PINS,
-    ZERO,
-    Bits,
-    Gate,
-    Kind,
-    Netlist,
-    Wire,
-    compose,
-)
+from cellfab.hdl.frozen.compiler.netlist import ONE, ZERO, Bits, Gate, Kind, Netlist, Wire
+from cellfab.hdl.frozen.compiler.tables import LUT_INPUTS, PINS, compose
 
 Cut = frozenset[Wire]
 """A set of wires that determine another wire, and so could be the inputs of its table."""

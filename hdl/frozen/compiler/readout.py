@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cellfab.hdl.frozen.compiler.arithmetic import MAJORITY, Number, at_least, rebased, weighted_sum
-from cellfab.hdl.frozen.compiler.netlist import ONE, ZERO, A, B, Bits, C, Netlist, Wire
+from cellfab.hdl.frozen.compiler.netlist import ONE, ZERO, Bits, Netlist, Wire
+from cellfab.hdl.frozen.compiler.tables import A, B, C
 from cellfab.model import Comparator, Linear
 
 _SHARED_FROM = 3

@@ -13,7 +13,7 @@ import numpy as np
 from cellfab.hdl.frozen import Circuit
 from cellfab.hdl.frozen.compiler.costs import input_luts, votes_within, with_headroom
 from cellfab.hdl.frozen.compiler.formats import column_widths
-from cellfab.hdl.frozen.compiler.netlist import LUT_INPUTS
+from cellfab.hdl.frozen.compiler.tables import LUT_INPUTS
 from cellfab.host.corpse.lut_budget.lowering import lower
 from cellfab.host.corpse.rewire.shared_cells import SharedCells
 from cellfab.host.corpse.rewire.solver import Plan, rewire

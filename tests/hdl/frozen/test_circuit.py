@@ -5,7 +5,8 @@ import pytest
 
 from cellfab.hdl.frozen import Circuit
 from cellfab.hdl.frozen.compiler.costs import reservoir_luts
-from cellfab.hdl.frozen.compiler.netlist import Kind, formula
+from cellfab.hdl.frozen.compiler.netlist import Kind
+from cellfab.hdl.frozen.compiler.tables import formula
 from cellfab.host.export.probes import expected_results
 from cellfab.model import THRESHOLD, Comparator, Model, Network, Scaling
 from cellfab.sim.random_models import random_network, random_reservoir, random_ring, random_samples
