@@ -106,7 +106,7 @@ def series(data: Path, seeds: int = 1, board_rows: int = 2) -> None:
 
 @app.command()
 def motions(data: Path) -> None:
-    """BasicMotions, of six channels, from DATA/formats."""
+    """BasicMotions, of six axes, from DATA/formats."""
     from cellfab.host.data import read
 
     train, test = (read([data / f"formats/BasicMotions_{part}.ts"]) for part in ("TRAIN", "TEST"))

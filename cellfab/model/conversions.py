@@ -16,8 +16,8 @@ from cellfab.model.scaling import Kind, Scaling
 class CellEncoder(Conversion, tag="cell-encoder"):
     """Turns a row of values into the first generation of a flat reservoir.
 
-    Cell i is `(x[columns[i]] > thresholds[i]) ^ flips[i]`, and a NaN reads as its column's `fill`.
-    That covers rounding, thermometer codes, SimExp and random cell maps.
+    Bit i is `(x[columns[i]] > thresholds[i]) ^ flips[i]`, and a NaN reads as its column's `fill`.
+    That covers rounding, thermometer codes, SimExp and random maps of the bits.
     """
 
     columns: np.ndarray
@@ -30,7 +30,7 @@ class CellEncoder(Conversion, tag="cell-encoder"):
         self._keep_integers("flips", range(2), self.columns.shape)
         object.__setattr__(self, "flips", self.flips.astype(bool))
         if self.thresholds.shape != self.columns.shape or self.fill.ndim != 1:
-            raise ValueError("a cell encoder needs a threshold a cell and a fill a column")
+            raise ValueError("a cell encoder needs one threshold per bit and one fill per column")
 
     @property
     def is_bit(self) -> np.ndarray:
@@ -182,11 +182,12 @@ def conform(X: Batch, length: int, factor: int, normalise: bool) -> np.ndarray:
 
 
 def recorded_length(series: np.ndarray) -> int:
-    """The length of a (axes, time) series without the NaN that pads its end."""
+    """The length of a series of shape (axes, time) without the NaN that pads its end."""
     return int(np.flatnonzero(~np.isnan(series).all(axis=0)).max(initial=0)) + 1
 
 
 def _stretched(series: np.ndarray, length: int) -> np.ndarray:
+    """Interpolate one series to `length`. An axis that has no value at all stays NaN."""
     times = np.linspace(0, recorded_length(series) - 1, length)
     stretched = np.full((len(series), length), np.nan)
     for axis, values in enumerate(series):
@@ -205,6 +206,7 @@ def average_down(X: np.ndarray, factor: int, axes: tuple[int, ...]) -> np.ndarra
 
 
 def _scaled(scaling: Scaling, values: np.ndarray) -> np.ndarray:
+    """Apply a scaling of one column to every value. Integers skip the float arithmetic."""
     if scaling.kind[0] == Kind.INTEGER and np.can_cast(values.dtype, np.int16):
         return values.astype(np.int16)
     if scaling.kind[0] == Kind.INTEGER and values.dtype.kind == "i":

@@ -4,6 +4,7 @@ import numpy as np
 
 from cellfab.host.inference.input_bits import Encoder, Inputs
 from cellfab.host.kernels.bits import pack
+from cellfab.host.learn.thresholds import spread_thresholds
 from cellfab.model import THRESHOLD, Scaling
 
 _FIT_ROWS = 16_384
@@ -37,25 +38,9 @@ def choose_inputs(
     return inputs.take(rng.permutation(len(inputs.columns)))
 
 
-def thresholds(samples: np.ndarray, per_column: int, even: float = 0.25) -> Inputs:
-    """Up to `per_column` thresholds for each column of int16 samples, in the gaps between values.
-
-    They follow the quantiles, except that the share `even` is spaced evenly to reach the tails.
-    """
-    quantiles = (np.arange(per_column) + 0.5) / per_column
-    cuts = []
-    for column in np.sort(np.ascontiguousarray(samples.T), axis=1):
-        ends = np.flatnonzero(column[1:] != column[:-1])
-        low, high = column[ends].astype(np.int64), column[ends + 1].astype(np.int64)
-        middles = (low + high - 1) // 2
-        if len(middles) > per_column:
-            # A value that most samples share, such as a blank pixel, takes no more than its share.
-            counts = np.diff(ends, prepend=-1, append=len(column) - 1)
-            counts = np.minimum(counts, (len(column) - counts.max()) / per_column + 1)
-            mass, width = counts[:-1] + counts[1:], high - low
-            weight = (1 - even) * mass / mass.sum() + even * width / width.sum()
-            middles = middles[np.unique(np.searchsorted(weight.cumsum(), quantiles))]
-        cuts.append(middles)
+def thresholds(samples: np.ndarray, per_column: int) -> Inputs:
+    """Up to `per_column` thresholds for each column of int16 samples."""
+    cuts = [spread_thresholds(column, per_column) for column in np.ascontiguousarray(samples.T)]
     columns = np.repeat(np.arange(len(cuts)), list(map(len, cuts)))
     return Inputs(columns, np.concatenate(cuts), np.full(len(columns), THRESHOLD))
 

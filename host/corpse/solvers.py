@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import log_softmax
 
 from cellfab.capacity import Capacity
 from cellfab.host import inference
@@ -16,6 +15,7 @@ from cellfab.host.corpse.lut_budget.solver import RECIPES, fit_within
 from cellfab.host.corpse.rewire.shared_cells import SharedCells
 from cellfab.host.corpse.rewire.solver import rewire
 from cellfab.host.corpse.training_set import TrainingSet, encode
+from cellfab.host.learn.calibration import fit_logit_scale
 from cellfab.host.learn.progress import progress
 from cellfab.model import Comparator, Model, Scaling
 
@@ -98,8 +98,4 @@ def _with_scale(model: Model, logit_scale: float) -> Model:
 
 
 def _fitted_scale(model: Model, X: np.ndarray, y: np.ndarray) -> float:
-    """The logit scale of least cross-entropy, with labels smoothed so that one exists."""
-    similarity = model.readout.similarity(inference.tally(model, X, n_jobs=1))
-    targets = np.eye(model.n_classes)[y] + 1 / len(y)
-    scales = np.geomspace(0.1, 100, 25) / (similarity.std(axis=1).mean() or 1)
-    return float(max(scales, key=lambda s: (targets * log_softmax(s * similarity, axis=1)).sum()))
+    return fit_logit_scale(model.readout.similarity(inference.tally(model, X, n_jobs=1)), y)

@@ -7,7 +7,7 @@ import numpy as np
 from cellfab.host.inference.input_bits import Encoder, Inputs
 from cellfab.host.kernels.bits import transpose, words_for
 from cellfab.host.kernels.threads import blocks, in_threads
-from cellfab.host.learn.augmentation import shifted
+from cellfab.host.learn.augmentation import moves, shifted
 from cellfab.model import Scaling
 
 
@@ -37,7 +37,8 @@ def encode(
     rows = np.empty((copies, len(X), words_for(len(inputs.columns))), np.uint64)
 
     def run(block: slice) -> None:
-        for copy, moved in zip(rows, shifted(X[block], image_shape, shifts), strict=True):
+        for copy, move in zip(rows, sorted(moves(shifts)), strict=True):
+            moved = shifted(X[block], image_shape, move)
             copy[block] = transpose(encoder(moved))[: len(moved)]
 
     in_threads(run, blocks(len(X), encoder.block_rows))

@@ -18,7 +18,7 @@ from cellfab.host.corpse import CorpseClassifier
 from cellfab.host.evaluate.splits import folds_of
 from cellfab.host.kernels.threads import using_cores
 from cellfab.host.learn.estimator import ModelClassifier
-from cellfab.host.learn.ridge import fit_ridge
+from cellfab.host.learn.linear.ridge import fit_ridge
 from cellfab.host.reservoir import ReservoirClassifier
 from cellfab.model import CellEncoder, FrontEnd, Network, Reservoir
 from cellfab.sim.golden.encoder import input_bits

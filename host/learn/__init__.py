@@ -1,1 +1,9 @@
-"""What both engines share in training: the estimator base, checks and linear readouts."""
+"""What both engines share in training.
+
+estimator, settings, training_data   the estimators' base classes, and the checks of their input
+thresholds                           where to cut a column of values into bits
+augmentation                         shifted copies of images
+calibration                          from scores to probabilities
+linear/                              training a linear readout, and rounding it to integers
+progress                             the progress bar
+"""

@@ -1,9 +1,10 @@
 """Reservoirs of elementary cellular automata.
 
-automaton, pipeline, sparse   kernels, written with the vectors of `lanes`
-flat, images, series          how each kind's channels are drawn, with `channels` and `selection`
-readouts                      `ridge` or `sgd`, then `quantise`
-classifier, transformer, sequence, ablation   what users call
+classifier, transformer   the estimators, which share `base`
+design/                   how each kind of reservoir is drawn for its training data
+sequence, tasks           the ring that keeps its state between inputs, and its benchmark tasks
+
+Readouts are trained in `host/learn/linear`, and features are computed in `host/inference`.
 """
 
 from cellfab.host.kernels.automaton import RULE_CLASSES, equivalent_rules, evolve

@@ -3,27 +3,25 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from cellfab.boards import capacity_of
 from cellfab.host.inference.reservoir import extractor_of
 from cellfab.host.kernels.threads import using_cores
 from cellfab.host.learn.estimator import ModelClassifier
-from cellfab.host.learn.examples import Examples
+from cellfab.host.learn.linear.examples import Examples
+from cellfab.host.learn.linear.readout import fit_readout
+from cellfab.host.learn.linear.sgd import default_epochs
 from cellfab.host.learn.progress import progress
-from cellfab.host.learn.readouts import fit_readout
-from cellfab.host.learn.sgd import Schedule
 from cellfab.host.learn.training_data import class_indices
-from cellfab.host.reservoir import images
 from cellfab.host.reservoir.base import ReservoirBase
-from cellfab.host.reservoir.budget import Budget
-from cellfab.host.reservoir.selection import counts_do_better, select_channels
-from cellfab.model import BoardSpec, Classes, Group, Images, Model, Reservoir
+from cellfab.host.reservoir.design.constraints import Constraints
+from cellfab.host.reservoir.design.images import ImageDesigner
+from cellfab.host.reservoir.design.selection import choose_groups
+from cellfab.model import BoardSpec, Classes, Images, Model, Reservoir
 
-_SHIFTED_SIDE = 16
-"""In a smaller image, one pixel is too far to move."""
-_SELECTION_SAMPLES = 1000
+_MIN_SHIFTED_SIDE = 16
+"""Smaller images are not shifted by default, since one pixel is a large part of them."""
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -33,23 +31,24 @@ class ReservoirClassifier(ModelClassifier, ReservoirBase):
     Parameters
     ----------
     kind : {"flat", "image", "series"}
-        "flat" encodes a row of any values as one ring of cells, and reads it with its next
+        "flat" encodes a row of any values as one ring of bits, and reads that ring and its next
         generations. "image" takes (n, height, width), binary or grey. "series" takes (n, time),
-        (n, channels, time), or a list of series that differ in length.
+        (n, axes, time), or a list of series that differ in length.
     n_channels : int, optional
-        Image and series: automata, each with its own rule. By default, as many as help and fit.
+        Image and series: the number of automata. By default, as many as help and fit the board.
     rule : int, optional
-        One Wolfram rule for every cell. By default 94 if flat, and otherwise random ones.
+        One Wolfram rule for every cell. By default 94 if flat, and otherwise random rules.
     steps : int
-        The most generations that a channel takes; 0 leaves the encoder alone.
+        The most generations that a channel takes. With 0, the readout sees the encoder's bits.
     encoder : {"auto", "round", "thermometer", "simexp16", "simexp32", "simexp64"}
-        Flat: how values become cells. "auto" is a thermometer code, or rounding for a wide row.
+        Flat: how values become bits. "auto" is a thermometer code, or rounding for a wide row.
     n_levels : int, optional
-        Flat: thresholds on each column of a thermometer code.
+        Flat: the number of thresholds on each column of a thermometer code.
     redundancy : int, optional
-        Flat: join so many random maps of the cells in the ring.
+        Flat: the number of shuffled copies of the bits that are joined in the ring.
     pool : {"any", "count"}, optional
-        Image: look for patterns in squares, or count them. By default a validation split decides.
+        Image: whether a feature says that a channel fires anywhere in a region, or how often. By
+        default a validation split decides.
     image_shape : (int, int), optional
         Image: the shape of samples that come as flat rows, which are otherwise taken as square.
     shifts : int, optional
@@ -58,32 +57,34 @@ class ReservoirClassifier(ModelClassifier, ReservoirBase):
     select : bool, optional
         Image: draw twice the channels and keep the better half. By default, from 1,000 samples up.
     normalise : bool
-        Series: give each channel of each series mean 0 and deviation 1, on the host.
+        Series: give each axis of each series mean 0 and standard deviation 1, on the host.
     readout : {"auto", "ridge", "svm", "softmax"}
-        "auto" is ridge over counts and softmax over bits.
+        How the weights are trained. "auto" is ridge over counts and softmax over bits.
     bits : {4, 8}, optional
-        Of a weight. By default 8 over counts and 4 over bits.
+        Width of each readout weight. By default 8 over counts and 4 over bits.
     alpha : float, optional
         The ridge penalty. By default, the one with the least leave-one-out error.
     epochs : int, optional
-        Of the softmax and SVM readouts over bits.
+        Passes over the data for a softmax or SVM readout over bits. Small sets get more by default.
     binarize : float, optional
         Read each value as 1 if it is above this level and as 0 otherwise, in every later call too.
     board : str or None
-        Default sizes shrink to fit this board.
+        Default sizes shrink to fit this board. None lifts the limits.
     n_jobs : int, optional
-        Threads; by default one a core. The model does not depend on it.
+        The number of threads, by default one for each core. The model does not depend on it.
     verbose : bool
         Show progress on stderr.
     random_state : int, RandomState or None
+        Seeds the channels and the training.
 
     Attributes
     ----------
     model_ : Model
         The integer model, which a board runs bit for bit.
     classes_ : ndarray
+        The labels, in the order of the scores.
     input_shape_ : tuple
-        Of one training sample.
+        The shape of one training sample.
     history_ : dict
         The mean loss of each epoch, for a readout that has epochs.
     """
@@ -104,26 +105,27 @@ class ReservoirClassifier(ModelClassifier, ReservoirBase):
         raw = self._checked_input(X)
         capacity = None if self.board is None else capacity_of(self.board)
         (labels, indices), rng = class_indices(y, len(raw.X)), self._generator()
-        budget = Budget(capacity, len(labels), self.bits or 4)
+        settings = self.n_channels, self.steps, self.rule
+        constraints = Constraints(*settings, capacity, len(labels), self.bits or 4)
 
         with using_cores(self.n_jobs):
-            conversion = self._fit_conversion(raw, budget, rng)
+            conversion = self._fit_conversion(raw, constraints, rng)
             examples = Examples(conversion(raw.X), indices, len(labels))
             if isinstance(conversion, Images):
-                groups = self._choose_image_groups(examples, conversion, budget, rng)
-                views = images.shifted_views(conversion, self._shifts(conversion, groups[0].pool))
-                examples = replace(examples, views=views)
+                designer = ImageDesigner(examples.samples, conversion, constraints, rng)
+                groups = choose_groups(designer, examples, pool=self.pool, select=self.select)
+                shifts = self._shifts(conversion, groups[0].pool)
+                examples = replace(examples, image_shape=conversion.grid, shifts=shifts)
             else:
-                groups = self._draw_groups(examples.samples, conversion, budget, rng)
-            reservoir = Reservoir(tuple(groups))
-            schedule = Schedule.for_examples(examples, self.epochs)
-            with progress("Training", schedule.epochs, verbose=self.verbose) as advance:
+                groups = self._draw_groups(examples.samples, conversion, constraints, rng)
+            reservoir, epochs = Reservoir(tuple(groups)), self.epochs or default_epochs(examples)
+            with progress("Training", epochs, verbose=self.verbose) as advance:
                 readout, logit_scale, history = fit_readout(
                     extractor_of(reservoir),
                     examples,
                     readout=self.readout,
                     bits=self.bits or (8 if groups[0].pool == "count" else 4),
-                    schedule=schedule,
+                    epochs=epochs,
                     alpha=self.alpha,
                     rng=rng,
                     advance=advance,
@@ -134,25 +136,6 @@ class ReservoirClassifier(ModelClassifier, ReservoirBase):
         )
         return self
 
-    def _choose_image_groups(
-        self, examples: Examples, conversion: Images, budget: Budget, rng: np.random.Generator
-    ) -> list[Group]:
-        survey = images.Survey.of(examples.samples, conversion, budget)
-        design = examples.samples, survey, self._cells, budget
-        if self.pool == "count":
-            return images.draw_count_groups(*design, rng)
-        select = len(examples.samples) >= _SELECTION_SAMPLES if self.select is None else self.select
-        families = images.draw_any_groups(*design, spares=int(select), rng=rng)
-        groups = [family[0] for family in families]
-        if self.pool is None:
-            counting = images.draw_count_groups(*design, rng)
-            if counts_do_better(groups, counting, examples, is_sparse=survey.is_sparse, rng=rng):
-                return counting
-        return select_channels(families, examples, rng) if len(families[0]) > 1 else groups
-
     def _shifts(self, conversion: Images, pool: str) -> int:
-        if self.shifts is not None:
-            return self.shifts
-        return int(
-            min(conversion.grid) >= _SHIFTED_SIDE and pool == "any" and self.readout != "ridge"
-        )
+        helps = min(conversion.grid) >= _MIN_SHIFTED_SIDE and pool == "any"
+        return int(helps and self.readout != "ridge") if self.shifts is None else self.shifts

@@ -12,8 +12,8 @@ from cellfab.boards import capacity_of
 from cellfab.host.inference.ring import ring_features
 from cellfab.host.kernels.threads import using_cores
 from cellfab.host.learn.estimator import ModelEstimator
-from cellfab.host.learn.quantise import quantise
-from cellfab.host.learn.ridge import fit_ridge
+from cellfab.host.learn.linear.quantise import quantise
+from cellfab.host.learn.linear.ridge import fit_ridge
 from cellfab.host.learn.settings import Interval, Setting, check_settings
 from cellfab.model import BitSequences, BoardSpec, Linear, Model, Ring
 from cellfab.model.arrays import as_bits
@@ -28,7 +28,10 @@ _SETTINGS = {
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class SequenceReservoir(ModelEstimator):
-    """Each input goes into mapped cells of a ring, which takes some steps; ridge reads them.
+    """A ring of cells that keeps its state through a sequence, under a ridge readout.
+
+    Each input bit is written into its own cells, the ring takes `steps` generations, and the
+    readout sees those generations.
 
     X holds bits, as (sequences, time, inputs), or as (n, inputs) for sequences of one step. y holds
     the wanted bits in the same layout, with outputs in place of inputs, and so do
@@ -37,13 +40,13 @@ class SequenceReservoir(ModelEstimator):
     Parameters
     ----------
     rule : int
-        Wolfram's number.
+        The Wolfram rule of every cell.
     steps : int
         Generations for each input, called I in the literature.
     redundancy : int
         Random maps of the inputs, R in the literature. Each has a stretch of the ring to itself.
     width : int
-        Cells in a stretch, so the ring has `redundancy * width`.
+        Cells in each stretch, so that the ring has `redundancy * width` cells.
     cell_map : array of shape (inputs,) or (inputs, redundancy), optional
         The cells of each input, in place of random maps. The ring keeps its size.
     injection : {"overwrite", "xor"}
@@ -104,19 +107,20 @@ class SequenceReservoir(ModelEstimator):
         return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:
-        """The generations that the readout sees, in X's layout with cells in place of inputs."""
+        """Return the generations that the readout sees, as X with cells in place of inputs."""
         inputs, ring = self.samples(X), self.model_.circuit
         assert isinstance(ring, Ring)
         return ring_features(ring, inputs)
 
     def score(self, X: ArrayLike, y: ArrayLike) -> float:
-        """The share of sequences in which every output is right at every step."""
+        """Return the share of sequences in which every output is right at every step."""
         targets, predicted = _targets(X, y), self.predict(X)
         if predicted.shape != targets.shape:
             raise ValueError(f"y has {targets.shape[-1]} outputs, not {predicted.shape[-1]}")
         return float((predicted == targets).reshape(len(targets), -1).all(axis=1).mean())
 
     def _cell_map(self, n_inputs: int) -> np.ndarray:
+        """The cells that each input is written into, a row for each input."""
         if self.cell_map is not None:
             if len(self.cell_map) != n_inputs:
                 raise ValueError(f"cell_map has {len(self.cell_map)} inputs, and X has {n_inputs}")
@@ -128,6 +132,7 @@ class SequenceReservoir(ModelEstimator):
         return np.transpose(maps) + self.width * np.arange(self.redundancy)
 
     def _ring(self, conversion: BitSequences, n_outputs: int) -> Ring:
+        """The ring with the stated `span`, or else with the longest one that fits the board."""
         ring = Ring(
             size=self.redundancy * self.width,
             rule=self.rule,
@@ -154,7 +159,7 @@ class SequenceReservoir(ModelEstimator):
 
 
 def _targets(X: ArrayLike, y: ArrayLike) -> np.ndarray:
-    """y as bits in the layout of X. A single output may come without an axis of its own."""
+    """Return y as bits in the layout of X. A single output may come without an axis of its own."""
     steps, y = np.shape(X)[:-1], np.asarray(y)
     if steps not in (y.shape, y.shape[:-1]):
         raise ValueError(f"y has shape {y.shape}, but X asks for {(*steps, 'outputs')}")

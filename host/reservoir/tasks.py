@@ -1,4 +1,4 @@
-"""Tasks that the literature sets a sequence reservoir."""
+"""Benchmark tasks for `SequenceReservoir`, from the literature."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ BLOG_CELLS = (23, 32, 40, 66, 92, 115, 140, 167, 173, 189)
 
 
 def to_bits(numbers: np.ndarray, width: int) -> np.ndarray:
-    """Each number's bits on a new last axis, least significant first."""
+    """Return each number's bits on a new last axis, least significant first."""
     return ((np.asarray(numbers)[..., None] >> np.arange(width)) & 1).astype(np.uint8)
 
 
@@ -32,6 +32,6 @@ def memory_task(n_bits: int = 5, distractor: int = 200) -> tuple[np.ndarray, np.
 
 
 def xor_task(n_bits: int = 5) -> tuple[np.ndarray, np.ndarray]:
-    """The bits of every number of twice `n_bits` bits, and its low half XOR its high half."""
+    """Every number of `2 * n_bits` bits as input, with its low half XOR its high half as target."""
     inputs = to_bits(np.arange(4**n_bits), 2 * n_bits)
     return inputs, inputs[:, :n_bits] ^ inputs[:, n_bits:]

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from cellfab.host.inference.reservoir import extractor_of
 from cellfab.host.kernels.threads import using_cores
 from cellfab.host.reservoir.base import ReservoirBase
-from cellfab.host.reservoir.budget import Budget
+from cellfab.host.reservoir.design.constraints import Constraints
 from cellfab.model import FrontEnd, Reservoir
 
 
@@ -24,20 +24,23 @@ class ReservoirTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Re
     Attributes
     ----------
     front_ : FrontEnd
+        Turns raw input into the int16 samples that the reservoir reads.
     reservoir_ : Reservoir
+        The groups of channels.
     """
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Learn the encoder and draw the channels."""
-        raw, rng, budget = self._checked_input(X), self._generator(), Budget(None)
+        raw, rng = self._checked_input(X), self._generator()
+        constraints = Constraints(self.n_channels, self.steps, self.rule)
         with using_cores(self.n_jobs):
-            conversion = self._fit_conversion(raw, budget, rng)
-            groups = self._draw_groups(conversion(raw.X), conversion, budget, rng)
+            conversion = self._fit_conversion(raw, constraints, rng)
+            groups = self._draw_groups(conversion(raw.X), conversion, constraints, rng)
         self.front_, self.reservoir_ = raw.front_end(conversion), Reservoir(tuple(groups))
         return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:
-        """Features, region by region with the channels innermost."""
+        """Return each group's features in turn, region by region with the channels innermost."""
         check_is_fitted(self, "reservoir_")
         with using_cores(self.n_jobs):
             return extractor_of(self.reservoir_).dense(self.front_(X))

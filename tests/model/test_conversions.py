@@ -53,7 +53,7 @@ def test_gaps_are_closed_and_series_stretched(series, expected):
     assert conversion([np.array([series], float)]).tolist() == [expected]
 
 
-def test_channels_end_together():
+def test_axes_end_together():
     series = np.array([[[0, 2, NAN], [0, 2, 4]]])
     assert conform(series, 3, 1, False).tolist() == [[[0, 2, 2], [0, 2, 4]]]
 

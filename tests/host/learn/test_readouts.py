@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
 
-from cellfab.host.learn.quantise import quantise
-from cellfab.host.learn.ridge import fit_ridge
+from cellfab.host.learn.linear.quantise import quantise
+from cellfab.host.learn.linear.ridge import fit_ridge
 
 
 def ridge(X, targets, alpha):
@@ -64,6 +64,6 @@ def test_iterating_gives_the_exact_ridges_predictions(monkeypatch, spread):
         return X @ fit.weights.T + fit.bias
 
     exact = predictions()
-    monkeypatch.setattr("cellfab.host.learn.ridge._DIRECT", 100)
-    monkeypatch.setattr("cellfab.host.learn.ridge._solve", None)
+    monkeypatch.setattr("cellfab.host.learn.linear.ridge._DIRECT", 100)
+    monkeypatch.setattr("cellfab.host.learn.linear.ridge._solve", None)
     np.testing.assert_allclose(predictions(), exact, atol=0.02)

@@ -175,7 +175,7 @@ def test_a_few_channels_still_see_an_offset():
     assert reservoir("series", n_channels=64).fit(X[:30], y[:30]).score(X[30:], y[30:]) > 0.9
 
 
-def test_every_channel_of_a_series_is_read():
+def test_every_axis_of_a_series_is_read():
     X, y = waves(90)
     X = np.stack([*np.random.default_rng(1).normal(size=(3, *X.shape)), X * 1e-6], axis=1)
     assert reservoir("series").fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9

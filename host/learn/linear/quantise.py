@@ -1,6 +1,4 @@
-"""From a float readout to the integer one that is closest on the training data."""
-
-from collections.abc import Callable
+"""Rounds a float readout to the integer one that is closest on the training data."""
 
 import numpy as np
 
@@ -8,7 +6,7 @@ from cellfab.host.kernels.compiler import kernel
 from cellfab.model import Linear
 
 _CLIPS = 0.85 ** np.arange(14)
-"""Candidates for the largest integer's worth, as shares of the largest weight."""
+"""Candidates for the float weight that the largest integer stands for, as shares of the largest."""
 
 
 def quantise(
@@ -20,7 +18,7 @@ def quantise(
     largest_feature: int = 1,
     damping: float | None = None,
 ) -> tuple[Linear, float]:
-    """The integer readout, and the float score that one of its units stands for.
+    """Return the integer readout, and the float score that 1 in its scores stands for.
 
     `features` are rows of the training data. The bias makes up for the mean rounding error on them.
     Unless `damping` is None, each weight is also rounded so as to cancel the error left by the
@@ -32,24 +30,23 @@ def quantise(
     # Scores have to fit an int32 whatever the input, with room for the rounding.
     worst = np.abs(weights).sum(axis=1) * largest_feature + np.abs(bias)
     units = np.maximum(np.abs(weights).max() / top * _CLIPS, max(worst.max() / 2**29, 1e-30))
-    unit = min(units, key=_expected_error(weights, variance, units.min() * top, top))
+    unit = _best_unit(units, weights, variance, top)
     exact = weights / unit
     rounded = np.clip(np.rint(exact), -top, top)
     if damping is not None:
         columns = np.ascontiguousarray(features.T)
         _cancel_errors(columns, mean, exact, rounded, float(top), float(damping))
     offset = np.rint(bias / unit + (exact - rounded) @ mean)
-    return Linear(rounded.astype(np.int8), offset.astype(np.int64), bits), float(unit)
+    return Linear(rounded.astype(np.int8), offset.astype(np.int64), bits), unit
 
 
-def _expected_error(
-    weights: np.ndarray, variance: np.ndarray, safe: float, top: int
-) -> Callable[[float], float]:
-    """The scores' squared error for a unit: uniform rounding, and clipping above `safe`."""
-    outputs, features = np.nonzero(np.abs(weights) > safe)
+def _best_unit(units: np.ndarray, weights: np.ndarray, variance: np.ndarray, top: int) -> float:
+    """The unit that gives the scores the least squared error from rounding and from clipping."""
+    outputs, features = np.nonzero(np.abs(weights) > units.min() * top)
     large, their_variance = np.abs(weights[outputs, features]), variance[features]
     rounding = np.count_nonzero(weights, axis=0) @ variance / 12
-    return lambda unit: rounding * unit**2 + np.maximum(large - unit * top, 0) ** 2 @ their_variance
+    clipping = [np.maximum(large - unit * top, 0) ** 2 @ their_variance for unit in units]
+    return float(units[np.argmin(rounding * units**2 + clipping)])
 
 
 @kernel(allocates=True, fastmath=True)

@@ -1,4 +1,4 @@
-"""Ridge regression, in whichever of its primal and dual forms is the smaller, or by iteration."""
+"""Ridge regression, solved in the smaller of its primal and dual forms, or by iteration."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from cellfab.host.kernels.threads import blocks, in_threads
-from cellfab.host.learn.conjugate_gradients import descend
+from cellfab.host.learn.linear.conjugate_gradients import descend
 
 _PENALTIES = np.logspace(-4, 0.5, 10)
 """Candidates for alpha, as shares of a sample's mean squared norm."""
@@ -17,15 +17,17 @@ _TILE = 1024
 _DIRECT = 1200
 """With more samples and features than this, iterating is quicker than making the Gram matrix."""
 _MOST_KEPT = 2**29
-"""Iterating keeps all the features, and so is for no more values than this."""
+"""Iterating keeps every sample's features in memory, so it is used up to this many values."""
 
 
 class RidgeFit(NamedTuple):
+    """Weights have shape (outputs, features). `trial_rows` are the rows that chose alpha."""
+
     weights: np.ndarray
     bias: np.ndarray
     trial_rows: np.ndarray
     held_out: np.ndarray
-    """Leave-one-out predictions for `trial_rows`, if alpha was chosen by them."""
+    """The leave-one-out predictions for `trial_rows`."""
 
 
 def fit_ridge(
@@ -48,7 +50,7 @@ def fit_ridge(
     dual = n <= n_features and not iterates
     parts = [slice(0, n)] if dual or iterates else blocks(n, 4 * _TILE)
     first = np.asarray(features(parts[0]), np.float32)
-    # The first block's moments suffice to condition the problem; the primal form mends the mean.
+    # The first block's mean and spread condition the problem; the primal form corrects the mean.
     mean = first.mean(axis=0, dtype=float).astype(np.float32)
     first -= mean
     gain = unit_gain(first) if standardise else np.ones(n_features, np.float32)
@@ -83,9 +85,9 @@ def fit_ridge(
 
 
 def unit_gain(centred: np.ndarray) -> np.ndarray:
-    """Factors that bring the features halfway to one spread, and their mean variance to 1.
+    """Factors that take the features halfway to equal deviations, and their mean variance to 1.
 
-    Going all the way validates worse, and gives rare features weights that 8 bits cannot hold.
+    Full standardisation validates worse, and gives rare features weights that 8 bits cannot hold.
     """
     spread = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(centred))
     typical = spread.mean() or np.float32(1)
@@ -109,6 +111,7 @@ def _gram(rows: np.ndarray, total: np.ndarray | None = None) -> np.ndarray:
 
 
 def _solve(gram: np.ndarray, alpha: float, right: np.ndarray) -> np.ndarray:
+    """Solve `(gram + alpha * I) @ x = right`, overwriting `gram`."""
     # Float32 products leave errors that a smaller penalty would not outweigh.
     diagonal = np.diag_indices_from(gram)
     gram[diagonal] += max(alpha, 2e-5 * gram[diagonal].max())
@@ -117,7 +120,7 @@ def _solve(gram: np.ndarray, alpha: float, right: np.ndarray) -> np.ndarray:
 
 
 def _leave_one_out(kernel: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:
-    """The alpha with the least leave-one-out error, and its predictions."""
+    """Return the alpha with the least leave-one-out error, and its predictions."""
     size = max(float(kernel.diagonal().mean()), 1e-6)
     # A large constant feature stands for the unpenalised intercept.
     spectrum, basis = np.linalg.eigh(kernel + 1e3 * size)

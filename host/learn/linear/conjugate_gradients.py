@@ -6,9 +6,9 @@ from scipy.linalg import cho_factor, cho_solve
 from cellfab.host.kernels.threads import blocks, in_threads
 
 _TOLERANCE = 5e-3
-"""The share of the first residual that may be left."""
+"""Iteration stops when the residual has shrunk to this share of the first."""
 _MOST_STEPS = 30
-"""Stopping here leaves out only the faintest directions, as a larger penalty would."""
+"""Stopping early leaves out only the weakest directions, as a larger penalty would."""
 _THREAD_ROWS, _CACHED_ROWS = 256, 32
 _TINY = np.float32(1e-30)
 
@@ -16,9 +16,9 @@ _TINY = np.float32(1e-30)
 def descend(
     rows: np.ndarray, targets: np.ndarray, alpha: float, trial: np.ndarray, kernel: np.ndarray
 ) -> np.ndarray:
-    """Weights (outputs, features) for centred float32 rows and targets.
+    """Return weights (outputs, features) for centred float32 rows and targets.
 
-    `kernel` is the Gram matrix of `rows[trial]`, which stand for them all as the preconditioner.
+    `kernel` is the Gram matrix of `rows[trial]`, from which the preconditioner is made.
     """
     seen = rows[trial]
     # Directions that those rows miss are taken to be about as strong as their typical one.
@@ -59,5 +59,5 @@ def _times_gram(vectors: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 
 def _dots(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """Of each pair of rows; never zero, so that constant features divide safely."""
+    """The dot product of each pair of rows, kept above zero so that it is safe to divide by."""
     return np.maximum((left * right).sum(axis=1, keepdims=True), _TINY)

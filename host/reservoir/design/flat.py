@@ -1,26 +1,28 @@
-"""The ReCA paper's reservoir: a row of encoded cells and its next generations, all as features."""
+"""Designs the flat reservoir: one ring of encoded bits, whose every generation is a feature."""
 
 import numpy as np
 
 from cellfab.capacity import MAX_LENGTH
-from cellfab.host.reservoir.budget import Budget
+from cellfab.host.learn.thresholds import quantile_thresholds
+from cellfab.host.reservoir.design.constraints import Constraints
 from cellfab.model import Group
 from cellfab.model.conversions import CellEncoder
-from cellfab.model.reservoir import MAX_CHANNELS, N_PLANES
+from cellfab.model.reservoir import N_PLANES
 
 ENCODERS = ("auto", "round", "thermometer", "simexp16", "simexp32", "simexp64")
+_PAPER_RULE = 94
+"""The default rule, from the paper that docs/reservoir.md cites."""
 _MAX_LEVELS = 16
-_USUAL_CELLS = 1024
-"""A thermometer code has fewer levels rather than grow past this."""
+_USUAL_BITS = 1024
+"""By default a thermometer code takes fewer levels rather than grow past this many bits."""
 _QUANTILE_ROWS = 10_000
 
 
-def default_levels(n_columns: int, steps: int, redundancy: int, budget: Budget) -> int:
-    """The most thermometer levels that are of use and fit, and at least one."""
-    for levels in range(_MAX_LEVELS, 1, -1):
-        cells = levels * n_columns * redundancy
-        fits = budget.fitting([cells], steps + 1, "any")
-        if fits and levels * n_columns <= _USUAL_CELLS and cells <= MAX_LENGTH:
+def default_levels(n_columns: int, redundancy: int, constraints: Constraints) -> int:
+    """The most thermometer levels that are of use and fit the board, and at least one."""
+    most = min(_MAX_LEVELS, min(_USUAL_BITS, MAX_LENGTH // redundancy) // n_columns)
+    for levels in range(most, 1, -1):
+        if constraints.n_fitting([levels * n_columns * redundancy], constraints.steps + 1, "any"):
             return levels
     return 1
 
@@ -28,7 +30,7 @@ def default_levels(n_columns: int, steps: int, redundancy: int, budget: Budget) 
 def fit_encoder(
     X: np.ndarray, encoder: str, n_levels: int, redundancy: int | None, rng: np.random.Generator
 ) -> CellEncoder:
-    """Learn thresholds. With a `redundancy`, lay out that many shuffled copies of the cells."""
+    """Learn the thresholds. With a `redundancy`, lay out that many shuffled copies of the bits."""
     low, high = (np.nan_to_num(extreme.reduce(X).astype(float)) for extreme in (np.fmin, np.fmax))
     rows = X[:: -(-len(X) // _QUANTILE_ROWS)]
     fill = _medians(rows, low)
@@ -42,22 +44,22 @@ def fit_encoder(
         are_bits = np.isin([low, high], (0, 1)).all(axis=0)
         cuts = list(np.where(are_bits & (top <= 1), 0.5, low / 2 + top / 2)[:, None])
     else:
-        cuts = [_thermometer(column, n_levels) for column in rows.T.astype(float)]
+        cuts = [quantile_thresholds(column, n_levels) for column in rows.T.astype(float)]
     columns = np.repeat(np.arange(X.shape[1]), [len(each) for each in cuts])
     thresholds, count = np.concatenate(cuts), len(columns)
     flips = rng.integers(2 if encoder.startswith("simexp") else 1, size=count)
-    cells = np.arange(count)
+    order = np.arange(count)
     if redundancy is not None:
-        cells = np.concatenate([rng.permutation(count) for _ in range(redundancy)])
-    return CellEncoder(columns[cells], thresholds[cells], flips[cells], fill)
+        order = np.concatenate([rng.permutation(count) for _ in range(redundancy)])
+    return CellEncoder(columns[order], thresholds[order], flips[order], fill)
 
 
-def flat_group(n_cells: int, rule: int, steps: int) -> Group:
-    """Channel k is generation k of the ring."""
-    assert steps < MAX_CHANNELS
+def ring_group(length: int, constraints: Constraints) -> Group:
+    """The one group of a flat reservoir. Its channel k is generation k of the ring."""
+    steps, rule = constraints.steps, _PAPER_RULE if constraints.rule is None else constraints.rule
     return Group(
         start=0,
-        length=n_cells,
+        length=length,
         taps=np.array([1]),
         lag=1,
         thresholds=np.zeros(N_PLANES, int),
@@ -66,26 +68,13 @@ def flat_group(n_cells: int, rule: int, steps: int) -> Group:
         distances=np.ones(steps, int),
         edges="ring",
         pool="any",
-        width=n_cells,
+        width=length,
         region=np.array([1, 1]),
     )
 
 
 def _medians(rows: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
+    """Each column's lower median without its NaN, or `otherwise` where it has nothing else."""
     ordered = np.sort(rows, axis=0, kind="stable")
     known = len(rows) - np.isnan(ordered).sum(axis=0)
     return np.where(known, ordered[(known - 1) // 2, np.arange(rows.shape[1])], otherwise)
-
-
-def _thermometer(column: np.ndarray, n_levels: int) -> np.ndarray:
-    """Cuts halfway between distinct values: all of them if they are few, else at quantiles."""
-    values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
-    if np.isin(values, (0, 1)).all():
-        return np.array([0.5])
-    if len(values) == 1:
-        return values
-    cuts = values[:-1] / 2 + values[1:] / 2
-    if len(cuts) <= n_levels:
-        return cuts
-    ranks = np.arange(1, n_levels + 1) * counts.sum() / (n_levels + 1)
-    return np.unique(cuts[np.searchsorted(counts.cumsum(), ranks).clip(max=len(cuts) - 1)])

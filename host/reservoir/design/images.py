@@ -1,0 +1,206 @@
+"""Designs the reservoir for images, which the board reads as one row, line after line.
+
+A distance of 1 therefore looks along a line, and a distance of the image's width down a column.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from cellfab.capacity import MAX_COUNT, MAX_DISTANCE, MAX_LENGTH, MAX_REGION
+from cellfab.host.inference.reservoir import Extractor
+from cellfab.host.reservoir.design import channels
+from cellfab.host.reservoir.design.channels import Filters
+from cellfab.host.reservoir.design.constraints import Constraints
+from cellfab.model import Group, Scaling
+from cellfab.model.conversions import Images, average_down
+from cellfab.model.reservoir import MAX_CHANNELS, N_PLANES
+
+_ANY_FEATURES = 16_000
+_COUNT_FEATURES = 4096
+_COUNT_REGIONS = (1, 1, 1, 4)
+"""Three count-pooled groups in four count over the whole image, and one over four strips of it."""
+_MEASURED_IMAGES = 2000
+"""Images from which the background and the margins are found."""
+_PROBE_IMAGES = 48
+"""Images on which a candidate channel's firing rate is measured."""
+_CLOCKS = 15_800
+"""The clocks allowed for a sparse image of up to 28 x 28 pixels; more for a larger one."""
+_GROUP_CLOCKS = 60
+
+
+class Style(NamedTuple):
+    """The choices that differ between sparse and dense images."""
+
+    edge_share: float
+    """The share of the groups that threshold differences between pixels instead of levels."""
+    firing: tuple[float, float]
+    """The least and greatest share of its regions in which a channel should fire."""
+    regions_a_side: tuple[float, ...]
+    """A cycle over the groups, smallest regions first. Large ones find what may lie anywhere."""
+
+
+_SPARSE = Style(edge_share=0.0, firing=(0.04, 0.2), regions_a_side=(7,))
+_DENSE = Style(edge_share=0.8, firing=(0.04, 0.3), regions_a_side=(7, 4.5, 7, 3))
+
+
+def fit_conversion(images: np.ndarray, constraints: Constraints) -> Images:
+    """Fit the pixels' scaling, and average the images down if the board cannot take them whole."""
+    shape, factor, limit = np.array(images.shape[1:]), 1, constraints.max_values
+    if limit < shape.prod() <= min(MAX_LENGTH, 16 * limit) and _fit_scaling(images).is_bit[0]:
+        limit = MAX_LENGTH
+    while (-(-shape // factor)).prod() > limit:
+        factor += 1
+    return Images(shape, factor, _fit_scaling(average_down(images, factor, axes=(1, 2))))
+
+
+def _fit_scaling(images: np.ndarray) -> Scaling:
+    return Scaling.fit(images.reshape(-1, 1), ranks=False)
+
+
+class ImageDesigner:
+    """Measures the training images, and draws groups of channels that suit them.
+
+    Attributes
+    ----------
+    background, ink : int
+        The two extreme levels, outliers aside. The background is the one nearer to the median.
+    is_sparse : bool
+        Whether two pixels in three are background.
+    lines : range
+        The lines between the top and bottom margins, in which hardly anything varies.
+    """
+
+    def __init__(
+        self,
+        samples: np.ndarray,
+        conversion: Images,
+        constraints: Constraints,
+        rng: np.random.Generator,
+    ) -> None:
+        self.samples, self.constraints, self.rng = samples, constraints, rng
+        self.height, self.width = conversion.grid
+        self.size = self.height * self.width
+        seen = samples[:: -(-len(samples) // _MEASURED_IMAGES)]
+        ordered = np.sort(seen, axis=None)
+        tail = len(ordered) // 1000
+        low, middle, high = ordered[[tail, len(ordered) // 2, -1 - tail]].tolist()
+        if low == high:
+            low, high = ordered[[0, -1]].tolist()
+        self.background, self.ink = (high, low) if high - middle < middle - low else (low, high)
+        is_blank = np.abs(ordered.astype(np.int32) - self.background) <= (high - low) // 32
+        self.is_sparse = bool(is_blank.mean() > 2 / 3)
+        self.style = _SPARSE if self.is_sparse else _DENSE
+        variation = seen.var(axis=0).reshape(conversion.grid).sum(axis=1)
+        busy = np.flatnonzero(variation >= 0.1 * variation.mean())
+        self.lines = range(busy[0], busy[-1] + 1)
+
+    def count_groups(self) -> list[Group]:
+        """Groups that count how often a pattern occurs, which suits textures."""
+        n_regions = np.maximum(_COUNT_REGIONS, -(-self.size // MAX_COUNT))
+        sizes = channels.count_group_sizes(_COUNT_FEATURES, n_regions, self.constraints)
+        count, rng = len(sizes), self.rng
+        taps, lags = channels.draw_taps(count, rng), rng.choice(self._offsets(2), count)
+        taps[channels.tap_gaps(taps) * lags > self.size // 3] = np.arange(taps.shape[1]) == 0
+        lengths = self.size - channels.tap_gaps(taps) * lags
+        filters = Filters(np.zeros(count, int), lengths, taps, lags)
+        distances = rng.choice(self._offsets(3), (count, self.constraints.steps))
+        return channels.count_groups(
+            self.samples, filters, distances, n_regions, sizes, self.constraints, rng
+        )
+
+    def any_groups(self, n_variants: int = 1) -> list[list[Group]]:
+        """Any-pooled groups, each in up to `n_variants` that differ only in rules and steps."""
+        constraints, size = self.constraints, self.constraints.group_size
+        templates = self._templates(-(-(constraints.n_channels or _ANY_FEATURES // 16) // size))
+        n_regions = np.array([group.n_features for group in templates])
+        count = min(
+            constraints.n_fitting(n_regions, size, "any"),
+            (n_regions.cumsum() * size <= _ANY_FEATURES).sum(),
+        )
+        if self.is_sparse and constraints.capacity is not None:
+            clocks = [each.length + each.distances.sum() + 3 + _GROUP_CLOCKS for each in templates]
+            count = min(count, (np.cumsum(clocks) <= _CLOCKS * max(1, self.size / 28**2)).sum())
+        probes = self.samples[self.rng.integers(len(self.samples), size=_PROBE_IMAGES)]
+        return [
+            self._with_rules(template, n_channels, n_variants, probes)
+            for template, n_channels in zip(templates, constraints.group_sizes(count), strict=False)
+        ]
+
+    def _offsets(self, radius: int) -> np.ndarray:
+        """Distances to the pixels up to `radius` away, in one of each two opposite directions."""
+        down, across = np.mgrid[: min(radius, self.height - 1) + 1, -radius : radius + 1]
+        offsets = np.unique(down * self.width + across)
+        farthest = MAX_DISTANCE if self.constraints.capacity else self.size + 1
+        return offsets[(offsets > 0) & (offsets <= farthest)]
+
+    def _templates(self, count: int) -> list[Group]:
+        """Any-pooled groups of one blank channel. Their starts differ, so their regions overlap."""
+        rng, width, steps = self.rng, self.width, self.constraints.steps
+        sides = np.array([self.height, width])
+        regions = np.rint(sides / np.array(self.style.regions_a_side)[:, None])
+        regions = np.minimum(regions.clip(2, MAX_REGION), -(-sides // 2)).astype(int)
+        smallest, regions = regions[0], regions[self.constraints.cycle(range(len(regions)), count)]
+        radius = max(2, int(smallest.max()) // 2)
+
+        is_edge = (channels.low_discrepancy(count) >= 1 - self.style.edge_share) & (self.height > 2)
+        lags = rng.choice(self._offsets(radius // 2), count)
+        towards_ink = 1 if self.ink >= self.background else -1
+        signs = np.where(is_edge, rng.choice((-1, 1), count), towards_ink)
+        taps = np.column_stack([signs, -signs * is_edge])
+
+        slack = int(smallest[0]) // 2 if len(self.lines) > 8 else 0
+        room = self.size - lags * is_edge
+        lengths = np.minimum(len(self.lines) - slack, room // width).clip(min=1) * width
+        sideways = rng.integers(smallest[1], size=count) - smallest[1] // 2
+        starts = (self.lines.start + rng.integers(slack + 1, size=count)) * width + sideways
+        starts = np.minimum(starts, room - lengths).clip(min=0)
+        starts[0], lengths[0] = 0, self.size  # One group sees the margins too, in case they matter.
+        filters = Filters(starts, lengths, taps, lags)
+
+        shares = channels.stratified(count, rng)
+        if self.is_sparse:
+            above = (0.9 * shares**1.5 * abs(self.ink - self.background)).astype(int)
+            thresholds = signs[:, None] * self.background + above
+        else:
+            shares = np.where(is_edge[:, None], 0.65 + 0.33 * shares, shares)
+            thresholds = filters.quantiles(self.samples, shares, rng)
+        offsets = self._offsets(radius)
+        return [
+            filters.group(
+                k,
+                thresholds=thresholds[k],
+                rules=np.zeros(1, int),
+                steps=np.zeros(1, int),
+                distances=rng.choice(offsets, steps, replace=len(offsets) < steps),
+                edges="zero",
+                pool="any",
+                width=width,
+                region=regions[k],
+            )
+            for k in range(count)
+        ]
+
+    def _with_rules(
+        self, template: Group, n_channels: int, n_variants: int, probes: np.ndarray
+    ) -> list[Group]:
+        """Give copies of a template random channels that fire neither too rarely nor too often."""
+        max_steps, rule = self.constraints.steps, self.constraints.rule
+        if not max_steps or rule is not None:
+            steps = max_steps - np.arange(n_channels) // N_PLANES % (max_steps + 1)
+            return [replace(template, rules=np.full(n_channels, rule or 0), steps=steps)]
+
+        def groups_of(codes: np.ndarray) -> list[Group]:
+            return [replace(template, rules=row % 256, steps=row // 256 + 1) for row in codes]
+
+        # A channel's code is (steps - 1) * 256 + rule. Even rules leave a blank area blank.
+        codes = self.rng.permutation(np.arange(0, 256 * max_steps, 2)).reshape(-1, MAX_CHANNELS)
+        fired = Extractor(groups_of(codes)).dense(probes)
+        fired = fired.reshape(len(probes), len(codes), -1, MAX_CHANNELS)
+        rates = fired.mean(axis=(0, 2), dtype=np.float32).reshape(-1, N_PLANES)
+        least, most = self.style.firing
+        misses = np.maximum(least / (rates + 1e-6), rates / most).clip(min=1)
+        order = np.argsort(misses, axis=0, kind="stable")
+        best = np.take_along_axis(codes.reshape(-1, N_PLANES), order, axis=0)
+        return groups_of(best.reshape(-1, MAX_CHANNELS)[:n_variants, :n_channels])
