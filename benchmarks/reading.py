@@ -14,7 +14,7 @@ from pathlib import Path
 from measuring import CELLFAB, process
 
 READERS = {
-    "cellfab read": "import clevercsv, cellfab.host.data as d; work = lambda path: d.read([path])",
+    "cellfab read": "import bs4, pandas, cellfab.host.data as d; work = lambda f: d.read([f])",
     "pandas.read_csv": "from pandas import read_csv as work",
 }
 TIMED = """

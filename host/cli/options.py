@@ -57,7 +57,8 @@ def file_options(
     label: Annotated[str | None, _column("The label column, by name or number from 1.")] = None,
     labels: Annotated[str | None, Option(metavar="FILE", help="Labels in a file apart.")] = None,
     label_from: Annotated[
-        Literal["name", "folder"] | None, Option(help="What gives a capture file's class.")
+        Literal["name", "folder", "whole-name", "unnumbered"] | None,
+        Option(help="The part of each file's path that is its label."),
     ] = None,
     window: Annotated[int | None, Option(min=2, help="Cut recordings to so many rows.")] = None,
     stride: Annotated[int | None, Option(min=1, help="Rows from a window to the next.")] = None,
@@ -67,7 +68,7 @@ def file_options(
     decimal: Annotated[Literal[".", ","] | None, Option(help="The decimal mark.")] = None,
     encoding: Annotated[str | None, Option(help="A text encoding, such as cp1251.")] = None,
     skip_bad_lines: Annotated[
-        bool, Option("--skip-bad-lines", help="Leave out cut-off lines and gestures.")
+        bool, Option("--skip-bad-lines", help="Leave out faulty lines and cut-off recordings.")
     ] = False,
 ) -> dict[str, Any]:
     """The fields of `data.Options` that concern any file."""
@@ -75,6 +76,13 @@ def file_options(
         separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(separator, separator)
         if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
             raise ValueError(f"--separator must be one character, tab or space, got {separator!r}")
+    if encoding is not None:
+        try:
+            "".encode(encoding)
+        except LookupError:
+            raise ValueError(
+                f"--encoding must be a name such as cp1251, got {encoding!r}"
+            ) from None
     return dict(locals())
 
 
@@ -86,9 +94,14 @@ def sample_options(
     keep: Annotated[list[str] | None, _column("Read a column that would be left out.")] = None,
     ignore: Annotated[list[str] | None, _column("Leave a column out.")] = None,
     text: Annotated[list[str] | None, _column("Read a column as categories.")] = None,
+    group: Annotated[
+        str | None,
+        Option(metavar="COLUMN|file|prefix", help="Hold out whole groups, such as people."),
+    ] = None,
     size: Annotated[str | None, Option(metavar="HxW", help="Height and width of images.")] = None,
     exact_labels: Annotated[
-        bool, Option("--exact-labels", help="Take labels that look like slips as classes.")
+        bool,
+        Option("--exact-labels", help="Take as classes labels that look like typos, NA or values."),
     ] = False,
 ) -> dict[str, Any]:
     """The fields of `data.Options` that only training takes: the model then remembers them."""
@@ -100,6 +113,7 @@ def sample_options(
         "keep": keep or (),
         "ignore": ignore or (),
         "text": text or (),
+        "group": group,
         "size": sides and (int(sides[1]), int(sides[2] or sides[1])),
         "exact_labels": exact_labels,
     }
@@ -109,9 +123,9 @@ def check_output(output: Path, inputs: Iterable[str | None]) -> None:
     """Refuse, before any work, an output that cannot be written or would replace an input."""
     if output.is_dir() or not output.absolute().parent.is_dir():
         raise ValueError(f"cannot write {output}: give -o a file in a folder that exists")
-    from cellfab.host.data.arrays import idx_labels
+    from cellfab.host.data.formats.idx import labels_beside
 
     paths = [Path(one) for one in inputs if one]
-    paths += list(filter(None, map(idx_labels, paths)))
+    paths += list(filter(None, map(labels_beside, paths)))
     if output.exists() and any(path.exists() and output.samefile(path) for path in paths):
         raise ValueError(f"{output} is an input: choose another file with -o")

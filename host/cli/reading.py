@@ -1,6 +1,5 @@
 """Reading the data of the commands that train."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from cellfab.host.cli import summary
@@ -28,7 +27,11 @@ def read_sets(
     training, testing = read(data, Options(**reading, **samples)), None
     about = summary.about_data(training)
     if test:
-        options = replace(Options(**reading), labels=test_labels)
+        # The schema holds what the other options settled, and `test` may be in another format.
+        options = Options(labels=test_labels, skip_bad_lines=reading["skip_bad_lines"])
         testing = read(test, options, schema=training.schema, classes=list(about["classes"]))
+        about["notes"] = [*training.notes, *(f"--test: {note}" for note in testing.notes)]
+    elif test_labels:
+        raise ValueError("--test-labels does not apply without --test; drop it")
     inputs = [*training.files, *(testing.files if testing else ()), reading["labels"], test_labels]
     return Sets(training, testing, about, inputs)

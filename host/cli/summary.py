@@ -24,7 +24,7 @@ def about_data(data: "Dataset") -> dict[str, Any]:
 
 
 def show_data(about: dict[str, Any]) -> None:
-    from cellfab.host.data.sheet import listed
+    from cellfab.host.data.errors import listed
 
     files, shape = about["files"], about["shape"]
     what = {

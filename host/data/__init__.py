@@ -1,8 +1,11 @@
 """The one reader: users' files in, a `Dataset` out.
 
-`sheets` turns table files into cells, `layout` says what the cells are, `columns` makes numbers of
-them, and `tables` or `recordings` makes samples. `arrays` and `images` read the other formats.
-What training learnt travels with the model as a `Schema`, which later files are fitted to.
+`formats` turns each file into a `Sheet` of fields or into whole `Samples`. `columns` and `rows`
+make numbers of a sheet's rows, and `recordings` cuts them into series if they are time steps.
+Whatever the files and the options leave open is decided in `guesses`, and nowhere else.
+
+Training's choices travel with the model as a `Schema`. Later files are read by it, and
+`comparison` checks their values against it.
 """
 
 from cellfab.host.data.dataset import Dataset, Options, Schema

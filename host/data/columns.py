@@ -1,227 +1,204 @@
-"""Which columns of a sheet a model reads, and their values as numbers."""
+"""Which columns a model reads: learning that in training, and finding them in any sheet."""
 
-import re
+import math
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from cellfab.host.data import layout
-from cellfab.host.data.cells import MISSING, as_words, is_number, is_word
-from cellfab.host.data.dataset import Options, Schema
-from cellfab.host.data.labels import label_key, look_up, make_labels, slips
-from cellfab.host.data.limits import check_limits
-from cellfab.host.data.sheet import Sheet, listed
+from cellfab.host.data.dataset import Context, Options, Schema
+from cellfab.host.data.errors import InputError, listed
+from cellfab.host.data.fields import MISSING, key
+from cellfab.host.data.guesses import columns as guesses
+from cellfab.host.data.labels import label_key, look_up
+from cellfab.host.data.sheet import Sheet
 
 MAX_CATEGORIES = 64
 """A text column gets a 0/1 feature for each of its commonest values, up to this many."""
-SHORTEST_SERIES = 12
 
 
 class Roles(NamedTuple):
     """Indices of a sheet's columns."""
 
-    features: list[int]
+    features: tuple[int, ...]
     label: int | None
 
 
-def named_label(sheet: Sheet, options: Options, trained: str | None = None) -> int | None:
-    """The label column, if an option or the header says which it is."""
-    if options.label is not None:
-        return sheet.choose(options.label, "--label")
-    names = [*([trained] if trained else []), *layout.LABEL_NAMES] if sheet.header else []
-    return next((c for c in map(sheet.find, names) if c is not None), None)
-
-
-def learn_columns(
-    sheets: Sequence[Sheet], options: Options, *, labelled: bool
-) -> tuple[Schema, list[str]]:
-    """The schema of one row of these sheets, judged on the longest, and notes on the choices."""
-    sheet = max(sheets, key=lambda sheet: (sheet.header is not None, len(sheet)))
-    keep, ignore, text = (
-        {sheet.choose(name, f"--{option}") for name in getattr(options, option)}
-        for option in ("keep", "ignore", "text")
+def learn_columns(sheets: Sequence[Sheet], context: Context) -> Schema:
+    """The schema of one row of these sheets, judged on the longest of the widest."""
+    sheets = sorted(
+        sheets, key=lambda sheet: (not sheet.header, -len(sheet.header or ()), -len(sheet))
     )
-    left_out = {c: why for c, why in _unread(sheet).items() if c not in keep | text}
-    for c, name in enumerate(sheet.names):
-        if lacking := [one.source for one in sheets if one.header and one.find(name) is None]:
-            left_out[c] = f"not in {lacking[0]}"
-    rest = [c for c in range(len(sheet.columns)) if c not in left_out and c not in ignore]
-    label = named_label(sheet, options)
-    if label is None and labelled and rest:
-        label = _unnamed_label(sheet, rest)
-        numbers = np.unique(sheet.numbers(label)[0])
-        if len(numbers) > 10 and (numbers > np.floor(numbers)).any():
-            raise ValueError(
-                f"{sheet.source}: the last column, {sheet.names[label]!r}, holds measurements and "
-                "not classes; name the label with --label or, for captures, give the files of "
-                "all the classes"
-            )
-    categories = {}
-    for c in rest:
-        n_words = sum(map(is_word, sample := sheet.sample(c))) if sheet.numbers(c)[1].any() else 0
-        if c == label or not (c in text or (n_words and layout.holds_categories(sample, n_words))):
-            continue
-        values = _common_values(sheets, sheet.names[c], c)
-        if len(values) > max(12, sum(map(len, sheets)) / 2) and c not in keep | text:
-            left_out[c] = "text that seldom repeats"
-        else:
-            categories[sheet.names[c]] = sorted(values[:MAX_CATEGORIES])
-    left_out.pop(label, None)  # type: ignore[arg-type]
-    features = [sheet.names[c] for c in rest if c != label and c not in left_out]
-    notes = [f"label: column {sheet.names[label]!r}"] if label is not None else []
-    if left_out:
-        reasons = [f"{sheet.names[c]!r} ({why})" for c, why in left_out.items()]
+    sheet, names, options = sheets[0], sheets[0].names, context.options
+    chosen = _chosen_roles(sheet, options)
+    label = _named_label(sheet, options)
+    label = None if label in chosen and not options.label else label
+    free = [c for c in range(len(names)) if c not in chosen and c != label]
+    recorded = (
+        bool(options.window or len(sheets) > 1 or len(sheet.gaps)) and options.kind != "table"
+    )
+    left_out = {c: why for c in free if (why := _why_unread(sheets, c, recorded=recorded))}
+    if options.labels or options.label_from:
+        left_out |= {} if label is None else {label: "the labels come from elsewhere"}
+        label = None
+    elif label is None and context.labelled and (rest := [c for c in free if c not in left_out]):
+        label = guesses.unnamed_label(sheets, rest)
+    wanted = [c for c, role in chosen.items() if role in ("keep", "text")]
+    features, categories = [], {}
+    for c in sorted(c for c in free + wanted if c not in left_out and c != label):
+        if chosen.get(c) == "text" or guesses.holds_categories(sheet, c):
+            values = _common_values(sheets, c)
+            if c not in wanted and guesses.seldom_repeats(len(values), sum(map(len, sheets))):
+                left_out[c] = "text that seldom repeats"
+                continue
+            categories[names[c]] = sorted(values[:MAX_CATEGORIES])
+        features.append(c)
+    notes = [f"label: column {names[label]!r}"] if label is not None else []
+    if reasons := [f"{names[c]!r} ({why})" for c, why in left_out.items()]:
         notes.append(f"left out: {listed(reasons)}; --keep NAME reads one")
     if categories:
-        notes.append(f"text categories: {listed([repr(name) for name in categories])}")
+        notes.append(f"text categories: {listed(list(map(repr, categories)))}")
     if not features:
-        hint = "--keep NAME reads a column" if left_out else "name the separator with --separator"
-        raise ValueError(f"{sheet.source}: no column to learn from ({'; '.join(notes)}); {hint}")
-    schema = Schema(
+        hint = "give --keep COLUMN" if reasons else "give --separator CHARACTER"
+        raise InputError(sheet.source, f"no column to learn from ({'; '.join(notes)})", hint)
+    context.notes.extend(notes)
+    return Schema(
         kind="table",
         shape=(len(features) + sum(len(values) - 1 for values in categories.values()),),
-        features=features,
+        features=[names[c] for c in features],
         categories=categories,
-        columns=sheet.names,
+        columns=names[: 1 + max(c for c in range(len(names)) if left_out.get(c) != "empty")],
         named=sheet.header is not None,
-        label=None if label is None else sheet.names[label],
+        column_units={names[c]: sheet.unit(c) for c in features if sheet.unit(c)},
+        dialect={choice: value for one in sheets[::-1] for choice, value in one.dialect.items()},
+        label=None if label is None else names[label],
+        group=next((names[c] for c, role in chosen.items() if role == "group"), None),
     )
-    return schema, notes
 
 
-def _unread(sheet: Sheet) -> dict[int, str]:
-    """The columns that are no features, and what each is."""
-    found = {}
-    for c, name in enumerate(sheet.header or sheet.names):
-        numbers, words = sheet.numbers(c)
-        if not words.any() and np.isnan(numbers).all():
-            found[c] = "empty"
-        elif why := layout.bookkeeping(name, sheet.sample(c), numbers[:5000], first=c == 0):
-            found[c] = why
-    return found
+def _chosen_roles(sheet: Sheet, options: Options) -> dict[int, str]:
+    """The option that names each column, for those that one does."""
+    by_path = options.group in ("file", "prefix") and sheet.find(options.group) is None
+    given = {"label": [options.label], "group": [] if by_path else [options.group]}
+    chosen: dict[int, str] = {}
+    for role in ("label", "group", "ignore", "keep", "text"):
+        for name in filter(None, given.get(role, getattr(options, role))):
+            before = chosen.get(column := sheet.choose(name, role), role)
+            if before != role and {before, role} not in ({"keep", "text"}, {"group", "ignore"}):
+                raise InputError(sheet.source, f"{name!r} has --{before} and --{role}", "drop one")
+            chosen[column] = "group" if before == "group" else role
+    return chosen
 
 
-def _unnamed_label(sheet: Sheet, columns: list[int]) -> int:
-    """The last column, but for the UCR archive's series, which have no header and start with it."""
-    first, last = columns[0], columns[-1]
-    if sheet.header or len(columns) <= SHORTEST_SERIES or sheet.numbers(last)[1].any():
-        return last
-    if sheet.numbers(first)[1].all():
-        return first
-    as_first, as_last = (layout.class_count(sheet.numbers(c)[0]) for c in (first, last))
-    if as_first >= as_last:
-        return last
-    if as_last == np.inf or re.search(r"_(TRAIN|TEST)\.tsv", Path(sheet.source).name):
-        return first
-    if sheet.separator == "\t":
-        raise ValueError(
-            f"{sheet.source}: the first column or the last could be the label; "
-            f"give --label {first + 1} or --label {last + 1}"
-        )
-    return last
+def _named_label(sheet: Sheet, options: Options, trained: str | None = None) -> int | None:
+    """The label column, if an option, the header or the format says which it is."""
+    if options.label is not None:
+        return sheet.choose(options.label, "label")
+    names = [*filter(None, [trained]), *guesses.LABEL_NAMES] if sheet.header else []
+    return next((c for c in map(sheet.find, names) if c is not None), sheet.label)
 
 
-def _common_values(sheets: Sequence[Sheet], name: str, position: int) -> list[str]:
+def _why_unread(sheets: Sequence[Sheet], column: int, *, recorded: bool) -> str | None:
+    """Why a column of the first sheet is no feature, or None if it is one."""
+    name = sheets[0].names[column]
+    lacking = [sheet for sheet in sheets if sheet.header and sheet.find(name) is None]
+    why, ignore = (
+        guesses.bookkeeping(sheets[0], column, recorded=recorded),
+        f"give --ignore {name!r}",
+    )
+    if why == "unsure":
+        cause = f"{name!r} rises steadily, so it may be a feature or only count the rows"
+        raise InputError(sheets[0].source, cause, f"give --keep {name!r}", ignore)
+    is_renamed = any(len(sheet.names) == len(sheets[0].names) for sheet in lacking)
+    if lacking and not why and (is_renamed or 2 * len(lacking) < len(sheets)):
+        cause = f"no column {name!r}, which {sheets[0].source} has"
+        raise InputError(lacking[0].source, cause, "add or rename it", ignore)
+    return why or (f"not in {lacking[0].source}" if lacking else None)
+
+
+def _common_values(sheets: Sequence[Sheet], position: int) -> list[str]:
     """The values of a text column, commonest first, each in its commonest spelling."""
     counts: Counter[str] = Counter()
-    for sheet in sheets:
-        column = sheet.find(name) if sheet.header else position
-        if column is not None and column < len(sheet.columns):
-            words, codes = as_words(sheet.columns[column])
-            for word, count in zip(words, np.bincount(codes).tolist(), strict=True):
-                counts[str(label_key(word))] += count
-    unwanted = {*MISSING, *slips(counts)}
+    for sheet, column in guesses.same_column(sheets, position):
+        words, codes = sheet.words(column)
+        for word, count in zip(words, np.bincount(codes).tolist(), strict=True):
+            counts[str(label_key(word))] += count
+    unwanted = {*MISSING, *guesses.typos(counts)}
     return [word for word, _ in counts.most_common() if word not in unwanted]
 
 
-def match_columns(
-    sheet: Sheet, schema: Schema, options: Options, classes: Sequence[object] = ()
-) -> Roles:
+def match_columns(sheet: Sheet, schema: Schema, context: Context) -> Roles:
     """Find a schema's columns in a sheet: by name if both have names, else by position."""
-    label = named_label(sheet, options, schema.label if schema.named else None)
-    if sheet.header and schema.named:
-        found = [sheet.find(name) for name in schema.features]
-        if None in found:
-            absent = [repr(n) for n, c in zip(schema.features, found, strict=True) if c is None]
-            raise ValueError(
-                f"{sheet.source}: no column {listed(absent)}, which the model reads; "
-                f"the file has {listed(sheet.names)}"
+    label = _named_label(sheet, context.options, schema.label if schema.named else None)
+    label = label if context.schema or schema.label else None
+    if not (sheet.header and schema.named):
+        return _by_position(sheet, schema, label, context)
+    found = [sheet.find(name) for name in schema.features]
+    uses = Counter(found)
+    for name, column in zip(schema.features, found, strict=True):
+        if column is None or (uses[column] > 1 and sheet.names[column] != name):
+            cause = f"no column {name!r}, which the model reads, among {listed(sheet.names)}"
+            raise InputError(sheet.source, cause, "add or rename it")
+        unit, trained = sheet.unit(column), schema.column_units.get(name)
+        if unit and trained and key(unit) != key(trained):
+            cause = f"{name!r} is in {unit}, but was in {trained}"
+            raise InputError(sheet.source, cause, "convert the values, and change the unit")
+    return Roles(tuple(c for c in found if c is not None), None if label in uses else label)
+
+
+def _by_position(sheet: Sheet, schema: Schema, label: int | None, context: Context) -> Roles:
+    """Match columns that are training's, or just its features, each with or without the label."""
+    count = len(schema.features) or (schema.shape[0] if schema.cut else math.prod(schema.shape))
+    features, name = schema.features or list(map(str, range(count))), schema.label or ""
+    read = {*features, name}
+    orders = [features, [one for one in schema.columns if one != name]]
+    orders += [[one for one in schema.columns if one in read], schema.columns]
+    orders += [] if schema.columns else [[*features, name], [name, *features]]
+    every = list(range(len(sheet.columns)))
+    if not context.schema and len(every) >= len(schema.columns) and not sheet.header:
+        orders, label = [schema.columns], None  # These may be the columns that were just learnt.
+
+    def readings(columns: list[int]) -> dict[tuple[int, ...], int | None]:
+        """The features and the label, for each order that these columns may be in."""
+        columns, found = [c for c in columns if c != label], {}
+        for at in (
+            dict(zip(o, columns, strict=True)) for o in orders if o and len(o) == len(columns)
+        ):
+            if name not in at or (label is None and _may_be_labels(sheet, at[name], context)):
+                found[tuple(at[one] for one in features)] = at.get(name, label)
+        return found
+
+    filled = list(every)
+    while filled and guesses.bookkeeping(sheet, filled[-1], recorded=False) == "empty":
+        filled.pop()
+    found = readings(every) | readings(filled)
+    if len(found) > 1:  # A column of words can only be read as categories.
+        found = {
+            one: found[one]
+            for one in found
+            if not any(
+                sheet.numbers(c)[1].all() and f not in schema.categories
+                for c, f in zip(one, features, strict=True)
             )
-        features = [c for c in found if c is not None]
-        return Roles(features, None if label in features else label)
-
-    width = len(sheet.columns)
-    wanted = len(schema.features) or (schema.shape[0] if schema.cut else int(np.prod(schema.shape)))
-    order = schema.columns
-    if width == len(order) - 1 and schema.label and not _holds(sheet, width - 1, classes):
-        order = [name for name in order if name != schema.label]
-    if not sheet.header and width == len(order):
-        position = {name: c for c, name in enumerate(order)}
-        if label is None or label == position.get(schema.label or ""):
-            features = [position[name] for name in schema.features]
-            return Roles(features, position.get(schema.label or ""))
-    rest = [c for c in range(width) if c != label]
-    if len(rest) > wanted:
-        unread = {c for c, why in _unread(sheet).items() if why != "empty"}
-        rest = [c for c in rest if c not in unread]
-    if label is None and len(rest) == wanted + 1:
-        ends = [c for c in (rest[-1], rest[0]) if _holds(sheet, c, classes)]
-        rest.remove(label := ends[0] if len(ends) == 1 else _unnamed_label(sheet, rest))
-        if classes and label not in ends:
-            raise ValueError(
-                f"{sheet.source}: {wanted + 1} columns, but the model reads {wanted} and neither "
-                "the first nor the last holds its classes; delete one, or name it with --label"
-            )
-    if len(rest) != wanted:
-        raise ValueError(
-            f"{sheet.source}: {len(rest)} columns, but the model reads {wanted}; "
-            "give the columns that it was trained on"
-        )
-    return Roles(rest, label)
+        }
+    found = found or readings(
+        [c for c in filled if not guesses.bookkeeping(sheet, c, recorded=True)]
+    )
+    if len(found) != 1:
+        cause = f"{len(every)} columns, but the model reads {count}, and cannot tell which"
+        hint = "give --label COLUMN" if len(every) == count + 1 else ""
+        raise InputError(sheet.source, cause, "give just the columns that it reads", hint)
+    return Roles(*found.popitem())
 
 
-def _holds(sheet: Sheet, column: int, classes: Sequence[object]) -> bool:
-    """Whether most of a column is labels that the model knows."""
-    return bool(np.mean(np.array(look_up(sheet.sample(column), classes)) >= 0) > 0.8)
-
-
-def sheet_labels(sheet: Sheet, column: int) -> np.ndarray:
-    return make_labels(*as_words(sheet.columns[column]))
-
-
-def sheet_values(sheet: Sheet, columns: Sequence[int], schema: Schema) -> np.ndarray:
-    """A row of floats for each row of the sheet. Missing numbers are NaN."""
-    width = len(schema.feature_names) or len(columns)
-    check_limits(sheet.source, values=len(sheet) * width)
-    X = np.empty((width, len(sheet)))
-    start = 0
-    for column, name in zip(columns, schema.features or [""] * len(columns), strict=True):
-        values = schema.categories.get(name)
-        block = _numbers(sheet, column)[None] if values is None else _one_hot(sheet, column, values)
-        X[start : start + len(block)] = block
-        start += len(block)
-    return X.T
-
-
-def _numbers(sheet: Sheet, column: int) -> np.ndarray:
-    numbers, words = sheet.numbers(column)
-    if (faulty := words | np.isinf(numbers)).any():
-        row = int(faulty.argmax())
-        cell = str(sheet.columns[column][row])
-        hint = "mend or empty it (at training, --text NAME and --ignore NAME also settle a column)"
-        if words[row] and is_number(cell):
-            hint = "use one decimal mark throughout, and name it with --decimal"
-        raise ValueError(f"{sheet.place(row, column)}: {cell!r} is not a finite number; {hint}")
-    return numbers
-
-
-def _one_hot(sheet: Sheet, column: int, values: Sequence[str]) -> np.ndarray:
-    words, codes = as_words(sheet.columns[column])
-    found = np.array(look_up(words, values))
-    if new := [repr(w) for w, i in zip(words, found, strict=True) if i < 0 and w not in MISSING]:
-        name = sheet.names[column]
-        sheet.notes.append(f"{sheet.source}: {listed(new, 3)} in {name!r} read as no category")
-    return found[codes] == np.arange(len(values))[:, None]
+def _may_be_labels(sheet: Sheet, column: int, context: Context) -> bool:
+    """Whether a column is one placeholder, or mostly words or the model's classes."""
+    words, codes = sheet.words(column)
+    known = (np.array(look_up(words, context.classes)) >= 0)[codes]
+    is_placeholder = len(words) == 1 < len(codes)
+    return (
+        not context.classes
+        or is_placeholder
+        or (known | np.isnan(sheet.numbers(column)[0])).mean() >= 0.5
+    )

@@ -1,10 +1,13 @@
 """What goes into the reader, and what comes out."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+
+from cellfab.host.data.fields import key
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,25 +36,36 @@ class Options:
 
 @dataclass(frozen=True, kw_only=True)
 class Schema:
-    """How training read its files. A model keeps it, as a dict, to read new files the same way."""
+    """How training read its files. A field that is left at its default is unknown or unused."""
 
     kind: str
-    """"table", "series" or "image"."""
+    """One of "table", "series" and "image"."""
     shape: tuple[int, ...]
-    """One sample: (values,), (channels, usual length) or (height, width)."""
+    """The shape of one sample: (values,), (axes, usual length) or (height, width)."""
     features: list[str] = field(default_factory=list)
-    """The columns that are read, in order; empty where the data had no columns."""
+    """The columns that are read, in order. It is empty if the data had no columns."""
     categories: dict[str, list[str]] = field(default_factory=dict)
     """For each text column, the values that get a 0/1 feature."""
     columns: list[str] = field(default_factory=list)
     """Every column of the training file, for reading files that have no header."""
     named: bool = False
     """Whether the names came from a header."""
+    column_units: dict[str, str] = field(default_factory=dict)
+    dialect: dict[str, str] = field(default_factory=dict)
+    """The "encoding", "separator", "decimal" mark and "sheet", where the files had them."""
     label: str | None = None
+    label_from: str | None = None
+    """The part of a file's path that was its label: a key of `guesses.files.spellings`."""
+    group: str | None = None
     cut: str | None = None
     """How recordings became samples: by "gaps", by "file" or by "window"."""
     stride: int | None = None
+    rate_hz: float | None = None
     any_length: bool = False
+    lengths: tuple[int, int] | None = None
+    """The lengths of the shortest and the longest series."""
+    ranges: list[list[float]] = field(default_factory=list)
+    """A small and the largest magnitude of each feature or axis."""
 
     def to_dict(self) -> dict[str, Any]:
         """The schema as plain data, for a model file."""
@@ -63,11 +77,6 @@ class Schema:
         return replace(cls(**stored), shape=tuple(stored["shape"]))
 
     @property
-    def units(self) -> list[str]:
-        """The unit of each feature name or axis, or "" where it is unknown."""
-        return [""] * (len(self.feature_names) or self.shape[0])
-
-    @property
     def feature_names(self) -> list[str]:
         """A name for each number that a row becomes."""
         names = []
@@ -75,6 +84,42 @@ class Schema:
             values = self.categories.get(name)
             names += [name] if values is None else [f"{name}={value}" for value in values]
         return names
+
+    @property
+    def units(self) -> list[str]:
+        """The unit of each axis of a series, or else of each feature. It is "" if unknown."""
+        count = self.shape[0] if self.kind == "series" else math.prod(self.shape)
+        units = [self.column_units.get(name, "") for name in self.feature_names]
+        return units if len(units) == count else [""] * count
+
+
+class Context(NamedTuple):
+    """The arguments of one call of `read`, and the notes that it gathers."""
+
+    options: Options
+    schema: Schema | None
+    classes: Sequence[object]
+    labelled: bool
+    notes: list[str]
+
+    def trained(self, choice: str) -> str | None:
+        """Training's choice of one part of the dialect, if there was a training and it had one."""
+        return self.schema.dialect.get(choice) if self.schema else None
+
+    def known_words(self) -> set[str]:
+        """The keys of the model's classes and categories."""
+        categories = self.schema.categories.values() if self.schema else ()
+        return {key(str(word)) for words in (self.classes, *categories) for word in words}
+
+
+class Samples(NamedTuple):
+    """The content of a file whose format holds whole samples. `kind` is None if it does not say."""
+
+    source: str
+    X: np.ndarray
+    y: np.ndarray | None
+    lines: np.ndarray
+    kind: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,40 +136,35 @@ class Dataset:
     lines: np.ndarray
     """The line of its file on which each sample starts, or its number where there are no lines."""
     starts: np.ndarray | None = None
-    """For windows: the first row of each, counted through all the recordings."""
+    """For windows: the first time step of each, counted through all the recordings."""
     groups: np.ndarray | None = None
     """A code for each sample's group, if `Options.group` was given."""
     notes: list[str] = field(default_factory=list)
-    """The choices that the reader made, to be shown to the user."""
+    """The choices that the reader made and what it left out, to be shown to the user."""
 
     @classmethod
-    def of_file(cls, name: str, X: np.ndarray, y: np.ndarray | None, **rest: Any) -> "Dataset":
-        """Samples that all come from one file."""
-        rest.setdefault("lines", np.arange(1, len(X) + 1))
-        return cls(X=X, y=y, files=[name], file_of=np.zeros(len(X), np.int32), **rest)
+    def of_files(cls, files: Sequence[Any], **rest: Any) -> "Dataset":
+        """A dataset with a sample for each of the `lines` of these `Sheet`s or `Samples`."""
+        file_of = np.repeat(np.arange(len(files), dtype=np.int32), [len(f.lines) for f in files])
+        lines = np.concatenate([file.lines for file in files])
+        return cls(files=[file.source for file in files], file_of=file_of, lines=lines, **rest)
 
     def __len__(self) -> int:
         return len(self.X)
 
     def take(self, rows: np.ndarray) -> "Dataset":
         """The samples at these indices."""
-        fields = ("X", "y", "file_of", "lines", "starts", "groups")
-        held = {name: getattr(self, name) for name in fields}
+        names = ("X", "y", "file_of", "lines", "starts", "groups")
+        held = {name: getattr(self, name) for name in names}
         return replace(self, **{name: a[rows] for name, a in held.items() if a is not None})
 
-    def place(self, sample: int) -> str:
+    def place(self, sample: int | np.integer) -> str:
         """Where a sample came from, for a message."""
         return f"{self.files[self.file_of[sample]]}, line {self.lines[sample]}"
 
 
 def stack_series(series: Sequence[np.ndarray]) -> np.ndarray:
-    """(channels, length) arrays as one array, of objects if their lengths differ."""
+    """Arrays of (axes, length) as one array, of objects if their lengths differ."""
     if len({one.shape for one in series}) == 1:
         return np.stack(series)
     return np.fromiter(series, object, len(series))
-
-
-def series_schema(X: np.ndarray, **rest: Any) -> Schema:
-    """The schema of what `stack_series` made."""
-    length = int(np.median([one.shape[1] for one in X]))
-    return Schema(kind="series", shape=(len(X[0]), length), any_length=X.dtype == object, **rest)

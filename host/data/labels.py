@@ -2,21 +2,22 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
-from cellfab.host.data.cells import MISSING, clean, key
-from cellfab.host.data.limits import LIMITS
+from cellfab.host.data.dataset import Context, Dataset
+from cellfab.host.data.errors import InputError, check_limits
+from cellfab.host.data.fields import MISSING, clean, key
+from cellfab.host.data.guesses import columns as guesses
 
-_WHOLE = re.compile(r"[-+]?(0|[1-9]\d{0,14})([.,]0*)?|[-+]?\d\.\d+[eE][-+]?\d\d?", re.ASCII)
+_WHOLE = re.compile(r"[-+]?(0|[1-9]\d{0,14})(\.0*)?|[-+]?\d\.\d+[eE][-+]?\d\d?", re.ASCII)
 
 
 def label_key(label: object) -> int | str:
     """What is left of a label however a program saved it: 1 for 1.0, True for TRUE."""
     text = clean(str(label))
-    if _WHOLE.fullmatch(text) and (number := float(text.replace(",", "."))).is_integer():
+    if _WHOLE.fullmatch(text) and (number := float(text)).is_integer():
         return int(number) if abs(number) < 1e15 else text
     return text.capitalize() if text.lower() in ("true", "false") else text
 
@@ -32,68 +33,85 @@ def make_labels(words: Sequence[object], codes: np.ndarray) -> np.ndarray:
 
 def distinct_labels(y: np.ndarray) -> tuple[list[object], np.ndarray]:
     """The labels in order of first use, and each sample's index into them."""
-    codes, labels = pd.factorize(y, use_na_sentinel=False)
+    from pandas import factorize
+
+    codes, labels = factorize(y, use_na_sentinel=False)
     return labels.tolist(), codes
 
 
-def check_present(y: np.ndarray, place: Callable[[int], str]) -> None:
-    """Refuse a missing label."""
+def array_labels(y: np.ndarray) -> np.ndarray:
+    """Labels from an array of them, or of one-hot rows."""
+    if y.ndim == 2 and y.shape[1] > 1 and y.dtype.kind in "biuf" and (y.sum(axis=1) == 1).all():
+        y = y.argmax(axis=1)
+    return make_labels(*distinct_labels((y.astype(str) if y.dtype.kind == "S" else y).ravel()))
+
+
+def joined_labels(parts: Sequence[np.ndarray | None]) -> np.ndarray | None:
+    """The labels of several files as one array, or None if any file has none."""
+    if len(present := [part for part in parts if part is not None]) < len(parts):
+        return None
+    is_text = any(part.dtype == object for part in present) and len(parts) > 1
+    return array_labels(np.concatenate(present)) if is_text else np.concatenate(present)
+
+
+def is_missing(label: object, context: Context) -> bool:
+    """Whether a label stands for none. `NA` is a class only if the user or the model says so."""
+    is_meant = context.options.exact_labels or label in context.classes
+    return label == "" or (label in MISSING and not is_meant)
+
+
+def check_count(source: str, y: np.ndarray, n_samples: int) -> None:
+    """Refuse labels that are not one for each sample."""
+    if len(y) != n_samples:
+        raise InputError(source, f"{n_samples:,} samples, but {len(y):,} labels", "give one each")
+
+
+def checked(data: Dataset, context: Context) -> np.ndarray:
+    """The labels, if every sample has one. Those that a model knows are spelt as it does."""
+    if (y := data.y) is None:
+        hints = "give --label COLUMN", "give --labels FILE", "give --label-from name"
+        raise InputError(data.files[0], "no labels", *hints)
+    check_count(data.files[0], y, len(data))
     words, codes = distinct_labels(y)
-    for code, word in enumerate(words):
-        if word in MISSING:
-            raise ValueError(
-                f"{place(int(np.argmax(codes == code)))}: the label is missing ({word!r}); "
-                "fill it in or delete the row"
-            )
+    for word in (w for w in words if is_missing(w, context) and not data.schema.label_from):
+        place, hint = data.place(np.argmax(y == word)), word and "give --exact-labels"
+        raise InputError(place, f"the label is missing ({word!r})", "fill it in", hint)
+    if context.schema:
+        found = zip(words, look_up(words, context.classes), strict=True)
+        return np.array([w if i < 0 else context.classes[i] for w, i in found], object)[codes]
+    if not context.options.exact_labels:
+        _check_classes(data, y, dict(zip(words, np.bincount(codes).tolist(), strict=True)))
+    check_limits(data.files[0], classes=len(words))
+    return y
 
 
-def check_classes(y: np.ndarray, place: Callable[[int], str], what: str, *, exact: bool) -> None:
-    """Refuse labels that cannot be meant as classes to train on."""
-    words, codes = distinct_labels(y)
-    if len(words) > LIMITS["classes"] or (not exact and len(words) > max(20, len(y) / 2)):
-        hint = "" if len(words) > LIMITS["classes"] else " or accept it with --exact-labels"
-        raise ValueError(
-            f"{what} has {len(words):,} different values in {len(y):,} samples, too many to be "
-            f"classes (the limit is {LIMITS['classes']:,}); name the label with --label{hint}"
+def _check_classes(data: Dataset, y: np.ndarray, counts: dict[object, int]) -> None:
+    """Refuse labels that may not be meant as classes to train on."""
+    schema, column = data.schema, data.schema.label
+    expect_codes = schema.kind != "table" or not column or key(column) in ("label", "class")
+    too_many = guesses.are_measurements(list(counts), len(y), expect_codes=expect_codes)
+    if len(counts) == len(y) > 2 if schema.label_from else too_many:
+        what = f"{column!r} has" if column else "the labels have"
+        cause = f"{what} {len(counts):,} values in {len(y):,} samples, too many to be classes"
+        hints = (
+            column and "give --label COLUMN",
+            "give --labels FILE",
+            "give --exact-labels if they are classes",
         )
-    counts = Counter(dict(zip(map(str, words), np.bincount(codes).tolist(), strict=True)))
-    last = y[-1]
-    if not exact and isinstance(last, str) and counts[last] == 1:
-        for whole in (word for word in counts if counts[word] > 3 and word.startswith(last)):
-            raise ValueError(
-                f"{place(len(y) - 1)}: label {last!r} looks like {whole!r} cut off; "
-                "mend it, or give --exact-labels if it is a class"
-            )
-    for slip, usual in ({} if exact else slips(counts)).items():
-        raise ValueError(
-            f"{place(int(np.argmax(y == slip)))}: label {slip!r} looks like {usual!r}; "
-            "spell them alike, or give --exact-labels if they are two classes"
-        )
-
-
-def slips(counts: Counter[str]) -> dict[str, str]:
-    """Each rare spelling of a commoner word, with that word. Common ones are meant: hid, hId."""
-    commonest: dict[str, str] = {}
-    found = {}
-    for word, count in counts.most_common():
-        usual = commonest.setdefault(key(word), word)
-        if usual != word and len(word) > 1 and 4 * count <= counts[usual]:
-            found[word] = usual
-    return found
+        raise InputError(data.files[0], cause, *hints)
+    texts = Counter({word: count for word, count in counts.items() if isinstance(word, str)})
+    suspects = list(guesses.typos(texts).items())
+    if texts[y[-1]] == 1 and column:  # The file may stop in the middle of its last label.
+        suspects += [(y[-1], word) for word in texts if texts[word] > 3 and word.startswith(y[-1])]
+    for typo, usual in suspects:
+        place, cause = data.place(np.argmax(y == typo)), f"label {typo!r} looks like {usual!r}"
+        raise InputError(place, cause, "spell them alike", "give --exact-labels if they differ")
 
 
 def look_up(words: Sequence[object], known: Sequence[object]) -> list[int]:
     """Each word's index among the known ones, or -1. Case and spacing count only to break a tie."""
-    spelt = [str(label_key(one)) for one in known]
-    exact = {text: index for index, text in enumerate(spelt)}
+    exact = {str(label_key(one)): index for index, one in enumerate(known)}
     # A spreadsheet drops the zeros of 007.
     loose = {key(text).lstrip("0"): index for text, index in exact.items() if len(text) > 1}
     texts = [str(label_key(word)) for word in words]
     return [exact.get(text, loose.get(key(text).lstrip("0"), -1)) for text in texts]
-
-
-def match_classes(y: np.ndarray, classes: Sequence[object]) -> np.ndarray:
-    """Labels as the model spells them. Those that it does not know stay as they are."""
-    words, codes = distinct_labels(y)
-    found = zip(words, look_up(words, classes), strict=True)
-    return np.array([word if index < 0 else classes[index] for word, index in found], object)[codes]

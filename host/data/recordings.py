@@ -1,213 +1,118 @@
-"""Sheets in which each row is a moment and each column a channel: sensor captures."""
+"""Cutting rows that are a sensor's time steps into series, at one rate."""
 
-import math
-from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
-from pathlib import Path
+from statistics import median_low
 
 import numpy as np
 
-from cellfab.host.data.columns import (
-    learn_columns,
-    match_columns,
-    named_label,
-    sheet_labels,
-    sheet_values,
-)
-from cellfab.host.data.dataset import Dataset, Options, Schema, series_schema, stack_series
-from cellfab.host.data.file_labels import file_labels
-from cellfab.host.data.labels import check_present, distinct_labels, make_labels
-from cellfab.host.data.limits import check_limits
-from cellfab.host.data.sheet import Sheet
+from cellfab.host.data.dataset import Context, Dataset, stack_series
+from cellfab.host.data.errors import SKIP, InputError, check_limits
+from cellfab.host.data.guesses import samples as guesses
 
-Span = tuple[int, int]
-"""The first row of a sample, and one past its last."""
+_RATE_TOLERANCE = 0.06
+_SLOWEST, _FASTEST = 0.47, 50
+"""The rates that are resampled, as multiples of the model's. A slower file lacks the detail."""
+
+Rates = list[float | None]
 
 
-def are_recordings(sheets: Sequence[Sheet], options: Options, schema: Schema | None) -> bool:
-    """Whether rows are moments, and not samples."""
-    sheet = sheets[0]
-    if schema:
-        # A series model that never saw columns takes a channel to a column, or a sample to a row.
-        upright = not schema.features and len(sheet.columns) < math.prod(schema.shape)
-        return schema.cut is not None or (schema.kind == "series" and upright)
-    if options.window or options.kind in ("table", "image"):
-        return bool(options.window)
-    if named_label(sheet, options) is None and len(sheets) > 1 and not _end_in_text(sheets):
-        return True
-    if len(sheets) == 1 and len(sheet.gaps) == 0:
-        return False
-    # Empty lines also part the classes of a sorted table, but not every few rows of one class.
-    columns = [named_label(one, options) for one in sheets]
-    labels = [
-        sheet_labels(one, -1 if c is None else c) for one, c in zip(sheets, columns, strict=True)
-    ]
-    n_runs = sum(len(_runs(one, y, one.gaps)) for one, y in zip(sheets, labels, strict=True))
-    lengths = _lengths(sheets)
-    n_classes = len(distinct_labels(np.concatenate(labels))[0])
-    return n_runs == len(lengths) >= max(6, 2 * n_classes) and np.median(lengths) >= 8
+def cut_recordings(rows: Dataset, gaps: np.ndarray, rates: Rates, context: Context) -> Dataset:
+    """Series from rows, as `rows.schema.cut` says. `gaps` are the rows after an empty line.
+
+    An edge is a row that no sample runs up to and past. It is firm where the file, the label or
+    the group changes, and otherwise is a gap, which may turn out to be a stray empty line.
+    """
+    options, schema, trained = context.options, rows.schema, context.schema
+    window = options.window or (schema.shape[1] if schema.cut == "window" else 0)
+    keys = [one for one in (rows.file_of, rows.y, rows.groups) if one is not None]
+    changes = [np.flatnonzero(one[1:] != one[:-1]) + 1 for one in keys]
+    firm = np.unique(np.concatenate([[0, len(rows)], *changes]))
+    edges = np.union1d(firm, guesses.gaps_that_count(rows, gaps, window, trained))
+    is_firm, known = np.isin(edges, firm), list(filter(None, rates))
+    rate = trained.rate_hz if trained else median_low(known) if known else None
+    if rate and any(abs(one / rate - 1) > _RATE_TOLERANCE for one in known):
+        rows, edges = _resampled(rows, edges, rates, rate, context)
+    if window:
+        stride = options.stride or (None if options.window else schema.stride) or window
+        _check_windows(rows, edges, window, context)
+        starts = np.concatenate([np.arange(a, b - window + 1, stride) for a, b in pairwise(edges)])
+        stops, what = starts + window, f"{window} rows, every {stride}"
+        schema = replace(schema, stride=stride)
+    else:
+        starts, stops = _whole_samples(rows, edges, edges[is_firm], context)
+        what = "a file" if schema.cut == "file" else "the rows between empty lines"
+    check_limits(rows.files[0], values=int((stops - starts).sum()) * rows.X.shape[1])
+    n_unused = len(rows) - (stops - np.maximum(starts, [0, *stops[:-1]])).sum()
+    unused = f"; {n_unused:,} of {len(rows):,} rows are in none" if n_unused else ""
+    context.notes.append(f"a sample is {what}{f', at {rate:.4g} Hz' if rate else ''}{unused}")
+    X = stack_series([rows.X[start:stop].T for start, stop in zip(starts, stops, strict=True)])
+    schema = replace(schema, kind="series", rate_hz=rate)
+    return replace(rows.take(starts), X=X, schema=schema, starts=starts if window else None)
 
 
-def _end_in_text(sheets: Sequence[Sheet]) -> bool:
-    return all(sheet.numbers(len(sheet.columns) - 1)[1].all() for sheet in sheets)
+def _resampled(
+    rows: Dataset, edges: np.ndarray, rates: Rates, rate: float, context: Context
+) -> tuple[Dataset, np.ndarray]:
+    """The rows at `rate`, and their new edges. Each stretch between edges is filtered alone."""
+    from scipy.signal import resample_poly
+
+    ratios = [one / rate if one and abs(one / rate - 1) > _RATE_TOLERANCE else 1 for one in rates]
+    changed = {file: ratio for file, ratio in zip(rows.files, ratios, strict=True) if ratio != 1}
+    for file, ratio in changed.items():
+        if not _SLOWEST <= ratio <= _FASTEST:
+            others = "the model's rate is" if context.schema else "the others' rate is"
+            cause = f"recorded at {ratio * rate:.4g} Hz, but {others} {rate:.4g} Hz"
+            hints = "record at that rate", "name the time's unit, as in 'time (us)'"
+            raise InputError(file, cause, *hints)
+    note = f"resampled {len(changed):,} file(s) to {rate:.4g} Hz"
+    context.notes.append(f"{note}, such as {file} from {ratio * rate:.4g} Hz")
+    blocks, picks = [], []
+    for start, stop in pairwise(edges.tolist()):
+        block = rows.X[start:stop]
+        if (count := max(1, round(len(block) / ratios[rows.file_of[start]]))) != len(block):
+            level = np.nan_to_num(block[0])  # The filter's ripple would show on a large offset.
+            block = resample_poly(block - level, count, len(block), padtype="edge") + level
+        blocks.append(block)
+        picks.append(np.linspace(start, stop, count, endpoint=False).astype(int))
+    rows = replace(rows.take(np.concatenate(picks)), X=np.concatenate(blocks))
+    return rows, np.cumsum([0, *map(len, blocks)])
 
 
-def read_recordings(
-    sheets: Sequence[Sheet],
-    options: Options,
-    schema: Schema | None,
-    classes: Sequence[object],
-    *,
-    labelled: bool,
-) -> Dataset:
-    """Cut recordings into series. Unless `labelled`, a label column has no say in the cuts."""
-    trained, notes = schema, list[str]()
-    if schema is None:
-        schema, notes = learn_columns(
-            sheets, options, labelled=len(sheets) == 1 or _end_in_text(sheets)
-        )
-        if schema.label is None:
-            notes.insert(0, "label: the name of each file or its folder")
-    names: Sequence[str | None] = [None] * len(sheets)
-    if labelled and (trained or schema.label is None):
-        names = file_labels([Path(sheet.source) for sheet in sheets], classes, options.label_from)
-    roles = [match_columns(sheet, schema, options, classes) for sheet in sheets]
-    row_labels = [
-        None if role.label is None or not labelled else _row_labels(sheet, role.label)
-        for sheet, role in zip(sheets, roles, strict=True)
-    ]
-    window = options.window or (schema.shape[1] if schema.cut == "window" else None)
-    stride = options.stride or schema.stride or window or 0
-    cut = "window" if window else schema.cut or _choose_cut(sheets, names, schema)
-    length = window or (schema.shape[1] if trained else _usual_length(sheets, cut))
-
-    regular = _regular(sheets, trained)
-
-    series: list[np.ndarray] = []
-    y, places, n_rows, n_used = [], [], 0, 0
-    for index, (sheet, role, labels) in enumerate(zip(sheets, roles, row_labels, strict=True)):
-        X = sheet_values(sheet, role.features, schema).T
-        runs = _runs(sheet, labels, _gaps_that_count(sheet, cut, length, trained is not None))
-        if window:
-            spans = _windows(runs, window, stride, sheet.source)
-        else:
-            spans = _whole_samples(sheet, runs, length, options, regular=regular)
-        n_used += sum(b - max(a, last) for (_, last), (a, b) in pairwise([(0, 0), *spans]))
-        check_limits(sheet.source, values=(len(series) + len(spans)) * len(X) * length)
-        series += [X[:, start:stop] for start, stop in spans]
-        y += [names[index] if labels is None else labels[start] for start, _ in spans]
-        places += [(index, sheet.lines[start], n_rows + start) for start, _ in spans]
-        n_rows += len(sheet)
-    if not series:
-        raise ValueError(f"{sheets[0].source}: no recording has the {length} rows of a sample")
-
-    X = stack_series(series)
-    how = {"window": f"{window} rows, every {stride}", "gaps": "the rows between empty lines"}
-    unused = f"; {n_rows - n_used:,} of {n_rows:,} rows are in none" if n_used < n_rows else ""
-    notes.append(f"a sample is {how.get(cut, 'a file')}{unused}")
-    if trained is None:
-        shaped = series_schema(X)
-        schema = replace(schema, kind="series", shape=shaped.shape, any_length=shaped.any_length)
-        schema = replace(schema, cut=cut, stride=stride or None)
-    file_of, lines, starts = np.array(places).T
-    return Dataset(
-        X=X,
-        y=None if None in y else make_labels(*distinct_labels(np.array(y, object))),
-        schema=schema,
-        files=[sheet.source for sheet in sheets],
-        file_of=file_of,
-        lines=lines,
-        starts=starts if window else None,
-        notes=notes,
-    )
-
-
-def _row_labels(sheet: Sheet, column: int) -> np.ndarray:
-    labels = sheet_labels(sheet, column)
-    check_present(labels, lambda row: sheet.place(row, column))
-    return labels
-
-
-def _choose_cut(sheets: Sequence[Sheet], names: Sequence[str | None], schema: Schema) -> str:
-    several_a_class = len(sheets) > len(set(names))
-    if schema.label or 2 * sum(len(sheet.gaps) > 0 for sheet in sheets) > len(sheets):
-        return "gaps"
-    if not several_a_class and not any(len(sheet.gaps) > 1 for sheet in sheets):
-        raise ValueError(
-            f"{sheets[0].source}: one file for each class, with no empty lines between samples; "
-            "give the rows of a sample with --window N, or --kind table if each row is one"
-        )
-    return "file" if several_a_class else "gaps"
-
-
-def _lengths(sheets: Sequence[Sheet]) -> np.ndarray:
-    return np.concatenate([np.diff([0, *sheet.gaps, len(sheet)]) for sheet in sheets])
-
-
-def _usual_length(sheets: Sequence[Sheet], cut: str) -> int:
-    lengths = np.sort(_lengths(sheets) if cut == "gaps" else list(map(len, sheets)))
-    return int(lengths[len(lengths) // 2])
-
-
-def _regular(sheets: Sequence[Sheet], trained: Schema | None) -> bool:
-    """Whether samples are meant to have one length."""
-    if trained:
-        return not trained.any_length
-    lengths = _lengths(sheets)
-    return bool(np.bincount(lengths).max() >= max(2, 0.6 * len(lengths)))
-
-
-def _gaps_that_count(sheet: Sheet, cut: str, length: int, trained: bool) -> np.ndarray:
-    """A file that is one sample may have a stray empty line, as may a run of windows."""
-    if cut == "file" and not (trained and len(sheet) > 1.5 * length):
-        return sheet.gaps[:0]
-    if cut == "window" and len(sheet) % length == 0 and (sheet.gaps % length != 0).sum() == 1:
-        return sheet.gaps[sheet.gaps % length == 0]
-    return sheet.gaps
-
-
-def _runs(sheet: Sheet, labels: np.ndarray | None, gaps: np.ndarray) -> list[Span]:
-    """Stretches of rows with no gap and one label."""
-    changes = gaps[:0] if labels is None else np.flatnonzero(labels[1:] != labels[:-1]) + 1
-    return list(pairwise([0, *np.union1d(gaps, changes).tolist(), len(sheet)]))
-
-
-def _windows(runs: list[Span], window: int, stride: int, source: str) -> list[Span]:
-    starts = [range(start, stop - window + 1, stride) for start, stop in runs]
-    if not any(starts):
-        raise ValueError(
-            f"{source}: no {window} rows in a row have one label and no gap (the most is "
-            f"{max(stop - start for start, stop in runs)}); shorten --window, or name the --label"
-        )
-    return [(start, start + window) for run in starts for start in run]
+def _check_windows(rows: Dataset, edges: np.ndarray, window: int, context: Context) -> None:
+    """Refuse a class or a file that would have no window, or else note that it is skipped."""
+    lengths, runs = np.diff(edges), rows.take(edges[:-1])
+    owners = {} if runs.y is None else {"class": runs.y}
+    for what, names in (owners | {"file": np.array(rows.files)[runs.file_of]}).items():
+        for lost in sorted(set(names.tolist()) - set(names[lengths >= window].tolist())):
+            longest, some_fit = lengths[names == lost].max(), lengths.max() >= window
+            cause = f"{what} {lost!r} has no {window} rows without a break, only {longest}"
+            if not (context.options.skip_bad_lines and some_fit):
+                shorten = f"give --window {longest}" if longest > 1 and not context.schema else ""
+                hints = "record more", shorten, f"{SKIP} to leave it out" if some_fit else ""
+                raise InputError(runs.place(np.argmax(names == lost)), cause, *hints)
+            context.notes.append(f"left out: {cause}")
 
 
 def _whole_samples(
-    sheet: Sheet, runs: list[Span], length: int, options: Options, *, regular: bool
-) -> list[Span]:
-    """Runs as samples. Where they have one length, a stray or lost empty line is mended."""
-    if not regular:
-        if len(runs) == 1 and len(sheet) > 10 * length:
-            raise ValueError(_odd_length(sheet, runs[0], length, "give --window N to cut it"))
-        return runs
-    spans: list[Span] = []
-    for start, stop in runs:
-        if spans and stop - spans[-1][0] == length:
-            spans[-1] = spans[-1][0], stop
-        elif (stop - start) % length == 0:
-            spans += [(at, at + length) for at in range(start, stop, length)]
-        else:
-            spans.append((start, stop))
-    odd = [span for span in spans if not length / 2 <= span[1] - span[0] <= 2 * length]
-    if odd and not options.skip_bad_lines:
-        hint = "mend it, cut it with --window N, or leave it out with --skip-bad-lines"
-        raise ValueError(_odd_length(sheet, odd[0], length, hint))
-    return [span for span in spans if span not in odd]
-
-
-def _odd_length(sheet: Sheet, span: Span, length: int, hint: str) -> str:
-    return (
-        f"{sheet.source}, line {sheet.lines[span[0]]}: a sample of {span[1] - span[0]:,} row(s) "
-        f"starts here, where others have {length}; {hint}"
-    )
+    rows: Dataset, edges: np.ndarray, firm: np.ndarray, context: Context
+) -> tuple[np.ndarray, np.ndarray]:
+    """The first row of each sample, and one past its last. A cut-off one is refused or skipped."""
+    trained, lengths = context.schema, np.diff(edges)
+    usual = trained.shape[1] if trained else int(np.sort(lengths)[len(lengths) // 2])
+    shortest, longest = usual // 5, usual * 5
+    if not trained.any_length if trained else guesses.have_one_length(lengths):
+        before, edges = edges, guesses.mended(edges, firm, usual)
+        shortest, longest, lengths = usual, usual, np.diff(edges)
+        if count := len(np.setxor1d(before, edges)):
+            context.notes.append(
+                f"mended {count} stray or lost empty line(s), for {usual} rows each"
+            )
+    shortest, longest = (trained and trained.lengths) or (shortest, longest)
+    odd = (lengths < shortest / 2) | (lengths > 2 * longest)
+    if odd.any() and (odd.all() or not context.options.skip_bad_lines):
+        length = lengths[odd.argmax()]
+        cause = f"a sample of {length:,} row(s) starts here, but the usual length is {usual}"
+        hints = f"give --window {usual}" if length > usual else "", "" if odd.all() else SKIP
+        raise InputError(rows.place(edges[odd.argmax()]), cause, "mend it", *hints)
+    return edges[:-1][~odd], edges[1:][~odd]

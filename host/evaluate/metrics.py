@@ -7,9 +7,8 @@ import numpy as np
 from sklearn.metrics import cohen_kappa_score, confusion_matrix, precision_recall_fscore_support
 
 from cellfab.host.data import Dataset
+from cellfab.host.data.errors import check_limits, listed
 from cellfab.host.data.labels import distinct_labels
-from cellfab.host.data.limits import check_limits
-from cellfab.host.data.sheet import listed
 from cellfab.host.evaluate.board import tally_of
 from cellfab.model import Model
 

@@ -1,3 +1,6 @@
+import re
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -28,6 +31,11 @@ def assert_clean(data):
     assert data.y.tolist() == Y
 
 
+def named(form, text):
+    rows = text.split("\n")[1:]
+    return "\n".join(row and form.format(*row.split(",")) for row in rows)
+
+
 RESAVES = {
     "clean": lambda text: text,
     "German Excel": lambda text: (
@@ -42,6 +50,15 @@ RESAVES = {
         rows_of(X[5][:, :7]), rows_of(X[5][:, :7]) + "\n"
     ),
     "lost empty lines": lambda text: text.replace("\n\n", "\n", 1),
+    "time stamps": lambda text: re.sub("(?m)^", "09:41:07.125 -> ", text),
+    "names before values": lambda text: named("aX:{},aY:{},aZ:{},gX:{},gY:{},gZ:{}", text),
+    "names and units": lambda text: named(
+        "aX = {}g aY = {}g aZ = {}g | gX: {} gY: {} gZ: {}", text
+    ),
+    "a mark after each row": lambda text: re.sub(r"(?m)(?<=\d)$", ";", text),
+    "tuples": lambda text: named("({}, {}, {}, {}, {}, {})", text),
+    "padded with spaces": lambda text: named("{:>9}" * 6, text),
+    "comments between gestures": lambda text: text.replace("\n\n", "\n# next\n"),
     "columns reversed": lambda text: "\n".join(
         ",".join(line.split(",")[::-1]) for line in text.split("\n")
     ),
@@ -95,7 +112,8 @@ def test_a_file_for_each_sample(tmp_path, pattern):
     (tmp_path / "README.txt").write_text("Recorded in March")
     data = read([tmp_path])
     assert_clean(data)
-    assert "'timestamp' (time)" in data.notes[1]
+    assert "'timestamp' (time)" in " ".join(data.notes)
+    assert data.schema.rate_hz == pytest.approx(62.5)
     assert_clean(read([tmp_path], schema=data.schema, classes=NAMES))
 
 
@@ -123,7 +141,7 @@ def test_one_file_with_a_label_column_and_gaps(tmp_path):
 
 @pytest.fixture
 def recording(tmp_path):
-    """Rows whose one channel is their own number, in stretches of 55 with one label."""
+    """Rows whose one axis is their own number, in stretches of 55 with one label."""
     rows = [f"{row / 100},{row},{('walk', 'run')[row // 55 % 2]}\n" for row in range(330)]
     (path := tmp_path / "long.csv").write_text("time,x,activity\n" + "".join(rows))
     return path
@@ -144,3 +162,124 @@ def test_no_row_is_in_both_training_and_validation(recording, stride):
     train, held = (data.take(rows) for rows in Splitter.of(data, 0).hold_out(0.2))
     assert set(train.y) == set(held.y) == {"walk", "run"}
     assert not set(train.X.ravel()) & set(held.X.ravel())
+
+
+def gestures(count):
+    return HEADER + "".join(rows_of(gesture) + "\n" for gesture in X[:count])
+
+
+@pytest.mark.parametrize(
+    ("names", "classes"),
+    [
+        ("0.5kg 0.75kg 1.0kg 1.5kg", "0.5kg 0.75kg 1.0kg 1.5kg"),
+        ("gear1 gear2 gear3", "gear1 gear2 gear3"),
+        ("a_01 a_02 b.1 b.2", "a a b b"),
+        ("0.5kg_take1 0.5kg_take2 1kg(1) 1kg", "0.5kg 0.5kg 1kg 1kg"),
+        ("run-2024-03-01_10-00/Data walk-2024-03-01_10-05/Data", "run walk"),
+        ("run/day1/Data run/day2/Data walk/day1/Data", "run run walk"),
+        ("NA no", "NA no"),
+    ],
+)
+def test_the_class_in_a_path(load, names, classes):
+    data = load({f"d/{name}.csv": gestures(4) for name in names.split()})
+    assert data.y[::4].tolist() == classes.split()
+    assert load({}, "d", trained=data).y.tolist() == data.y.tolist()
+
+
+def test_a_file_of_a_class_that_the_model_lacks_keeps_its_label(load):
+    trained = load({f"a/{name}.{n}f.csv": gestures(1) for name in NAMES for n in range(3)})
+    later = load({f"b/{name}.7a.csv": gestures(1) for name in (*NAMES, "shake")}, trained=trained)
+    assert later.y.tolist() == [*NAMES, "shake"]
+
+
+@pytest.mark.parametrize("options", [{}, {"kind": "table", "label_from": "name"}])
+@pytest.mark.parametrize("form", ["%d", "%.2f"])
+def test_a_file_for_each_class_with_a_row_for_each_sample(load, form, options):
+    rows = 60 + 5 * np.random.default_rng(0).random((2, 40, 32))
+    files = {
+        f"d/{name}.csv": partial(np.savetxt, X=x, fmt=form, delimiter=",")
+        for name, x in zip(NAMES, rows, strict=True)
+    }
+    data = load(files, **options)
+    np.testing.assert_allclose(data.X, rows.reshape(80, 32), atol=1)
+    assert data.y.tolist() == ["flex"] * 40 + ["punch"] * 40
+
+
+def test_labels_of_captures_may_come_from_a_column_or_a_file(load):
+    in_column = {
+        f"a/{n}.csv": HEADER.replace("\n", ",label\n") + rows_of(x).replace("\n", f",{Y[n]}\n")
+        for n, x in enumerate(X)
+    }
+    assert_clean(load(in_column))
+    apart = {"all.csv": gestures(8), "y.txt": "gesture\n" + "\n".join(Y)}
+    assert_clean(load(apart, "all.csv", labels="y.txt"))
+    files = {f"b/{n + 5}.csv": HEADER + rows_of(x) for n, x in enumerate(X)}
+    assert_clean(load(files, labels="y.txt"))
+
+
+def test_side_files_are_left_out_and_named(load):
+    sides = {
+        "meta/time.csv": "event,time\nSTART,0\n",
+        "device.csv": "key,value\nmaker,A\n",
+        "notes.txt": "",
+    }
+    files = {f"d/{name}/{side}": text for name in NAMES for side, text in sides.items()}
+    files |= {f"d/{name}/Accelerometer.csv": gestures(4) for name in NAMES}
+    data = load(files)
+    assert data.y.tolist() == Y
+    assert data.notes[0].startswith("left out 6 other file(s): d/flex/meta/time.csv")
+
+
+def swing(hertz, rate, seconds, stamp="time (s)", scale=1):
+    times = np.arange(seconds * rate) / rate
+    return f"{stamp},x\n" + "".join(
+        f"{t * scale:.4f},{1000 + np.sin(2 * np.pi * hertz * t):.4f}\n" for t in times
+    )
+
+
+@pytest.mark.parametrize(
+    ("rate", "stamp", "scale"), [(400, "time (s)", 1), (60, "millis", 1000), (100, "t_us", 1e6)]
+)
+def test_a_recording_at_another_rate_is_resampled(load, rate, stamp, scale):
+    trained = load({"d/slow.csv": swing(2, 100, 4), "d/fast.csv": swing(8, 100, 4)}, window=50)
+    later = load({"new.csv": swing(2, rate, 4, stamp, scale)}, trained=trained, labelled=False)
+    assert later.X.shape == (8, 1, 50)
+    np.testing.assert_allclose(later.X[1:-1], trained.X[trained.y == "slow"][1:-1], atol=0.01)
+    assert (f"from {rate} Hz" in " ".join(later.notes)) == (rate != 100)
+
+
+def test_lengths_and_units_unlike_trainings_are_refused_or_named(load):
+    def take(length, scale=1):
+        return HEADER + rows_of(np.random.default_rng(length).normal(size=(6, length)) * scale)
+
+    trained = load({f"d/{name}_{n}.csv": take(45 + n, 4000) for name in NAMES for n in range(10)})
+
+    def notes(text):
+        return " ".join(load(text, trained=trained, labelled=False).notes)
+
+    assert notes(take(50, 4000)) == "a sample is a file"
+    assert "80 steps, but training's had 45 to 54" in notes(take(80, 4000))
+    assert "as if in other units: 'aX'" in notes(take(50))
+    for length in (2, 150):
+        with pytest.raises(ValueError, match=f"a sample of {length} row"):
+            notes(take(length, 4000))
+
+
+def test_no_window_spans_two_groups(load):
+    rows = [f"{row % 7}.5,{row // 25},{'ab'[row // 50]}\n" for row in range(100)]
+    data = load("x,person,label\n" + "".join(rows), window=10, group="person")
+    assert data.schema.features == ["x"]
+    assert data.starts.tolist() == [0, 10, 25, 35, 50, 60, 75, 85]
+    assert data.groups.tolist() == [0, 0, 1, 1, 2, 2, 3, 3]
+
+
+def test_groups_by_file_or_prefix(load):
+    files = {
+        f"d/{name}/{who}_0{n}.csv": gestures(1)
+        for name in NAMES
+        for who in ("ann", "bo")
+        for n in (1, 2)
+    }
+    assert load(files, label_from="folder").groups is None
+    assert load(files, label_from="folder", group="file").groups.tolist() == list(range(8))
+    assert load(files, label_from="folder", group="prefix").groups.tolist() == [0, 0, 1, 1] * 2

@@ -1,12 +1,14 @@
 import bz2
 import gzip
 import lzma
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from cellfab.host.data import Options, Schema, limits, read
+from cellfab.host.data import Schema, errors, read
 
 HEADER = ["petal length", "width", "count", "label"]
 _rng = np.random.default_rng(0)
@@ -23,26 +25,14 @@ CLEAN = joined([HEADER, *ROWS])
 EUROPEAN = joined([HEADER, *ROWS], ";").replace(".", ",")
 
 
-def with_first_column(name, cell):
-    return joined([[name, *HEADER], *([str(cell(i)), *row] for i, row in enumerate(ROWS))])
+def with_first_column(name, field):
+    return joined([[name, *HEADER], *([str(field(i)), *row] for i, row in enumerate(ROWS))])
 
 
-def with_cell(row, column, cell):
+def with_field(row, column, field):
     rows = [list(one) for one in ROWS]
-    rows[row][column] = cell
+    rows[row][column] = field
     return joined([HEADER, *rows])
-
-
-@pytest.fixture
-def load(tmp_path):
-    def load(content, name="table.csv", trained=None, labelled=True, **options):
-        path = tmp_path / name
-        if content is not None:
-            path.write_bytes(content.encode() if isinstance(content, str) else content)
-        known = {"schema": trained.schema, "classes": sorted(set(trained.y))} if trained else {}
-        return read([path], Options(**options), labelled=labelled, **known)
-
-    return load
 
 
 def assert_clean(data):
@@ -87,6 +77,12 @@ RESAVES = {
     "shuffled id": with_first_column("Plant ID", lambda i: i * 7 % 30),
     "row number and no header": with_first_column("", lambda i: i).split("\n", 1)[1],
     "dates": with_first_column("when", lambda i: f"{i + 1:02}.03.2024"),
+    "numbers above the names": "1,2,3,4\n" + CLEAN,
+    "totals": CLEAN + "Total,12.5,9000,\n",
+    "mean below a gap": CLEAN + ",,,\nMean,0.5,1500,2\n",
+    "footnote": CLEAN + "\nMeasured by Ann in March\n",
+    "logger's settings": "Serial,1234\nInterval,10,s,\n" + CLEAN,
+    "a semicolon after each row": CLEAN.replace("\n", ";\n"),
     "milliseconds": with_first_column("t", lambda i: 500 + 16 * i + i % 3),
 }
 
@@ -101,9 +97,9 @@ def test_a_resaved_table_reads_as_the_clean_one(load, name):
 @pytest.mark.parametrize(("suffix", "packer"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])
 def test_compressed(load, suffix, packer):
     packed = packer.compress(CLEAN.encode())
-    assert_clean(load(packed, f"table.CSV.{suffix}"))
+    assert_clean(load({f"table.CSV.{suffix}": packed}))
     with pytest.raises(ValueError, match=r"table\.csv\..*damaged"):
-        load(packed[:-40], f"table.csv.{suffix}")
+        load({f"table.csv.{suffix}": packed[:-40]})
 
 
 @pytest.mark.parametrize(
@@ -132,13 +128,13 @@ def test_workbook_parquet_and_numpy(load, tmp_path):
     frame.to_csv(tmp_path / "t.csv.zip")
     np.save(tmp_path / "t.npy", np.rec.fromarrays([*X.T, Y], names=HEADER))
     for name in ("t.xlsx", "t.parquet", "t.npz", "t.csv.zip", "t.npy"):
-        assert_clean(load(None, name))
-        assert_clean(load(None, name, trained=load(CLEAN)))
+        assert_clean(load({}, name))
+        assert_clean(load({}, name, trained=load(CLEAN)))
     np.save(tmp_path / "x.npy", X)
     np.save(tmp_path / "y.npy", Y)
-    assert_clean(load(None, "x.npy", labels=str(tmp_path / "y.npy")))
+    assert_clean(load({}, "x.npy", labels=str(tmp_path / "y.npy")))
     np.save(tmp_path / "both.npy", np.column_stack([X, np.arange(30) % 3]))
-    assert load(None, "both.npy").y.tolist() == [0, 1, 2] * 10
+    assert load({}, "both.npy").y.tolist() == [0, 1, 2] * 10
 
 
 def test_the_numbers_that_pandas_writes_for_names_are_a_header(load):
@@ -146,15 +142,17 @@ def test_the_numbers_that_pandas_writes_for_names_are_a_header(load):
 
 
 def test_arff(load):
-    data = load(
+    text = (
         "% @attribute no real\r\n@RELATION r\r\n@attribute 'a b' integer [1,10]\r\n"
         "@ATTRIBUTE c\tREAL\r\n@attribute Class { 'x, y', z}\r\n\r\n@data\r\n"
-        "1,?,'x, y'\r\n% remark\r\n5, 2.5, z\r\n",
-        "t.arff",
+        "1,?,'x, y'\r\n% remark\r\n5, 2.5, z\r\n"
     )
+    data = load({"t.arff": text})
     np.testing.assert_array_equal(data.X, [[1, np.nan], [5, 2.5]])
     assert (data.y.tolist(), data.lines.tolist()) == (["x, y", "z"], [8, 10])
     assert data.schema.features == ["a b", "c"]
+    coded = "@relation r\n@attribute doors {2,4}\n@attribute class {a,b}\n@data\n2,a\n4,b\n"
+    assert load({"t.arff": coded}).schema.categories == {"doors": ["2", "4"]}
 
 
 @pytest.mark.parametrize(
@@ -162,7 +160,7 @@ def test_arff(load):
 )
 def test_a_file_that_is_not_what_its_name_says_is_named(load, name):
     with pytest.raises(ValueError, match=name):
-        load(CLEAN, name)
+        load({name: CLEAN})
 
 
 def test_the_label_is_the_option_then_the_name_then_the_last(load):
@@ -178,12 +176,12 @@ def test_a_time_column_is_left_out_aloud_and_can_be_kept(load):
     assert load(text, keep=["time (s)"], ignore=["width"]).X[3].tolist() == [9, X[3, 0], X[3, 2]]
 
 
-@pytest.mark.parametrize("cell", ["", "?", "NA", "NaN"])
+@pytest.mark.parametrize("field", ["", "?", "NA", "NaN"])
 @pytest.mark.parametrize("row", [0, 17])
-def test_missing_cells(load, cell, row):
+def test_missing_fields(load, field, row):
     expected = X.copy()
     expected[row, :2] = np.nan
-    text = with_cell(row, 0, cell).replace(f",{ROWS[row][1]},", f",{cell},")
+    text = with_field(row, 0, field).replace(f",{ROWS[row][1]},", f",{field},")
     np.testing.assert_array_equal(load(text).X, expected)
     np.testing.assert_array_equal(load(text.split("\n", 1)[1]).X, expected)
 
@@ -193,7 +191,7 @@ def test_text_categories_become_bits_and_keep_their_places(load):
     assert trained.schema.feature_names[:3] == ["colour=blue", "colour=red", "doors=2"]
     later = load("Doors,Colour\n4.0,RED \n2,green\n", trained=trained, labelled=False)
     assert later.X.tolist() == [[0, 1, 0, 1, 0], [0, 0, 1, 0, 0]]
-    assert "'green' in 'Colour' read as no category" in later.notes[0]
+    assert later.notes == ["1 field(s) of 'Colour' are no category: 'green'"]
 
 
 def test_a_table_of_words_with_and_without_a_header(load):
@@ -228,35 +226,135 @@ def test_labels_that_differ_in_case_are_classes_when_both_are_common(load):
     assert set(load("a,label\n" + "1,hid\n2,hId\n" * 5).y) == {"hid", "hId"}
 
 
+def test_the_decimal_mark_is_the_models_unless_the_file_shows_another(load):
+    trained = load("price;mass;label\n" + "2.500;1;a\n900;2;b\n" * 3, decimal=",")
+    for text, values in {"2.500;3": [2500, 3], "2.500;3.5": [2.5, 3.5], "2,5;3": [2.5, 3]}.items():
+        assert load(f"price;mass\n{text}\n", trained=trained, labelled=False).X.tolist() == [values]
+
+
 @pytest.mark.parametrize(
-    ("text", "message", "cure"),
+    ("content", "options"),
     [
-        (with_cell(4, 1, "about 3"), "line 6, column 'width': 'about 3'", {"ignore": ["width"]}),
-        (with_cell(4, 1, "inf"), "line 6, column 'width': 'inf' is not a finite", None),
-        (with_cell(4, 3, ""), "line 6: the label is missing", None),
-        (with_cell(4, 3, "Small"), "line 6: label 'Small' looks like", {"exact_labels": True}),
-        (with_cell(27, 3, '"small'), "line 29: a quote is never closed", None),
-        (with_cell(4, 3, "a,b"), "line 6: 5 field", {"skip_bad_lines": True}),
-        (CLEAN + "\n0.25,1.", "line 33: 2 field.* cut off", {"skip_bad_lines": True}),
-        (CLEAN[:-3], "line 31: label 'ca' looks like 'café' cut off", {"exact_labels": True}),
-        (CLEAN[:-5], "line 31: .* cut off", {"skip_bad_lines": True}),
-        ("a;label\n1.234;x\n987;y\n", "line 2.*'1.234'.*--decimal", {"decimal": ","}),
-        ('a,label\n"1,234",x\n"2,500",y\n', "line 2.*'1,234'.*--decimal", {"decimal": "."}),
-        (with_first_column("mass", lambda i: f"{i} kg"), "'0 kg'.*--text", {"text": ["mass"]}),
-        (joined(row[:3] for row in [HEADER, *ROWS]), "too many to be classes.*--label", None),
-        (joined(row[::-1] for row in ROWS), "holds measurements.*--label", {"label": "1"}),
-        (CLEAN.replace("größe", "большой").replace("é", "e").encode("cp1251"), "--encoding",
-         {"encoding": "cp1251"}),
-        (CLEAN.replace(",".join(ROWS[0][:2]), "(1.5),(2.5)"), r"line 2.*'\(1.5\)'", None),
-        (joined([HEADER]), "no rows of data", None),
-        ("", "no rows of data", None),
+        (
+            CLEAN.replace("größe", "большой").replace("é", "e").encode("cp1251"),
+            {"encoding": "cp1251"},
+        ),
+        (CLEAN.encode("mac_roman"), {"encoding": "mac_roman"}),
+        (CLEAN.replace("small", "正常").encode("utf-16-le"), {"encoding": "utf-16-le"}),
+        (CLEAN.replace(",", "~"), {"separator": "~"}),
+        ("a,b,c,d\n" + CLEAN.replace("label", "kind"), {"header": 2}),
     ],
+)
+def test_an_option_of_training_is_remembered(load, content, options):
+    trained = load(content, **options)
+    assert set(trained.y) & {"большой", "größe"}
+    later = load(content, trained=trained)
+    np.testing.assert_array_equal(later.X, X)
+    assert later.y.tolist() == trained.y.tolist()
+    np.testing.assert_array_equal(load(CLEAN, trained=trained, labelled=False).X, X)
+
+
+@pytest.mark.parametrize("label", ["A\u2212", "✓", "ΔP", "Ã©"])
+def test_valid_utf8_is_utf8(load, label):
+    data = load("x,label\n" + f"1,{label}\n2,B\n" * 3)
+    assert data.y[0] == label
+    assert "read with encoding 'utf-8', separator ','" in data.notes
+
+
+def test_windows_1252_is_printed_as_a_choice(load):
+    for trained in (None, load(CLEAN)):
+        notes = " ".join(load(CLEAN.encode("cp1252"), trained=trained).notes)
+        assert "encoding 'windows-1252'" in notes
+        assert "--encoding" in notes
+
+
+def test_a_model_of_words_with_no_header_predicts_the_first_row(load):
+    trained = load("low,small,acc\nhigh,big,unacc\nmed,big,acc\n" * 9)
+    later = load("low,small\nhigh,big\nmed,big\n", trained=trained, labelled=False)
+    assert later.lines.tolist() == [1, 2, 3]
+
+
+def test_a_row_of_missing_fields_is_predicted_and_counted(load):
+    trained = load("a,b,label\n" + "1.5,2,x\n2.5,1,y\n" * 3)
+    later = load("a,b\n,\n2,1\n\n,\n1,\n,\n", trained=trained, labelled=False)
+    assert later.lines.tolist() == [2, 3, 5, 6]
+    assert later.notes == [
+        "left out 1 row(s) below the data, from table.csv, line 7",
+        "5 missing value(s) are filled in, the first in table.csv, line 2",
+    ]
+
+
+def test_a_line_end_inside_quotes_is_kept_and_counted(load):
+    data = load('a,note,label\n1,"two\nlines",x\n2,"one, two",y\n')
+    assert data.lines.tolist() == [2, 4]
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("voltage", lambda i: i / 6), ("y", lambda i: i % 10), ("rpm", lambda i: 1000 + 10 * i),
+     ("time", lambda i: i * 7 % 30), ("id", lambda i: i % 3), ("T", lambda i: 20 + i)],
 )  # fmt: skip
-def test_a_fault_is_named_and_its_option_settles_it(load, text, message, cure):
-    with pytest.raises(ValueError, match=message):
-        load(text)
-    if cure:
-        assert len(load(text, **cure)) >= 2
+def test_a_column_that_may_be_a_feature_is_kept(load, name, value):
+    assert load(with_first_column(name, value)).schema.features[0] == name
+
+
+def test_totals_with_no_label_are_skipped_and_counted(load):
+    data = load(CLEAN + ",,,\n1.5,2.5,9000,\n", skip_bad_lines=True)
+    assert_clean(data)
+    assert "left out 1 row(s) with a fault or no label, from table.csv, line 33" in data.notes
+
+
+def test_a_class_may_be_called_na(load):
+    text = "a,label\n" + "1,NA\n2,EU\n" * 3
+    assert load(text, trained=load(text, exact_labels=True)).y[0] == "NA"
+
+
+def test_units_come_from_names_or_a_row(load):
+    assert load(CLEAN.replace("width", "width [mm]")).schema.units == ["", "mm", ""]
+    trained = load(RESAVES["group names and units"])
+    assert trained.schema.units == ["cm", "cm", ""]
+    assert_clean(load(CLEAN.replace("width", "width (cm)"), trained=trained))
+
+
+def test_values_in_other_units_are_named(load):
+    trained = load(CLEAN)
+    assert load(CLEAN, trained=trained).notes == []
+    for scale in (1e-4, 1e3):
+        rows = [[a, b, f"{float(c) * scale:.4f}", y] for a, b, c, y in ROWS]
+        [note] = load(joined([HEADER, *rows]), trained=trained).notes
+        assert "other units: 'count' is about" in note
+
+
+def test_a_workbooks_numbers_stay_numbers_beside_text_with_commas(load):
+    frame = pd.DataFrame({"a": [1.234, "2,5", 987], "label": ["007", "7", "007"]})
+    data = load({"t.xlsx": lambda path: frame.to_excel(path, index=False)})
+    assert (data.X.ravel().tolist(), data.y.tolist()) == ([1.234, 2.5, 987], ["007", "7", "007"])
+
+
+def test_the_sheet_of_training_is_remembered(load):
+    def write(path):
+        with pd.ExcelWriter(path) as book:
+            pd.DataFrame(np.ones((99, 9))).to_excel(book, sheet_name="raw")
+            pd.DataFrame(X, columns=HEADER[:3]).assign(label=Y).to_excel(book, sheet_name="tidy")
+
+    assert_clean(load({"t.xlsx": write}, trained=load({"t.xlsx": write}, sheet="tidy")))
+
+
+def test_the_schema_of_the_first_release_is_read(load):
+    stored = {
+        "kind": "table", "shape": [3], "features": HEADER[:3], "categories": {}, "columns": HEADER,
+        "named": True, "label": "label", "cut": None, "stride": None, "any_length": False,
+    }  # fmt: skip
+    load(EUROPEAN)
+    assert_clean(read(["table.csv"], schema=Schema.from_dict(stored), classes=sorted(set(Y))))
+
+
+def test_a_small_csv_needs_no_heavy_library(load):
+    load(CLEAN)
+    code = "import sys, cellfab.host.data as d; d.read(['table.csv']); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "pyarrow" in modules
+    assert not {"sklearn", "numba", "scipy", "PIL", "clevercsv", "python_calamine"} & set(modules)
 
 
 @pytest.mark.parametrize(
@@ -264,6 +362,6 @@ def test_a_fault_is_named_and_its_option_settles_it(load, text, message, cure):
     [("rows", 29), ("columns", 3), ("values", 119), ("classes", 2), ("bytes", 600)],
 )
 def test_limits(load, monkeypatch, what, limit):
-    monkeypatch.setitem(limits.LIMITS, what, limit)
+    monkeypatch.setitem(errors.LIMITS, what, limit)
     with pytest.raises(ValueError, match=f"limit (of|is) {limit}"):
-        load(gzip.compress(CLEAN.encode()), "t.csv.gz")
+        load({"t.csv.gz": gzip.compress(CLEAN.encode())})

@@ -1,0 +1,55 @@
+"""From a file, compressed or not, to bytes and to text."""
+
+from pathlib import Path
+from typing import IO
+from zipfile import ZipFile
+
+from xopen import xopen
+
+from cellfab.host.data.dataset import Context
+from cellfab.host.data.errors import LIMITS, InputError, check_limits
+
+
+def read_bytes(path: Path) -> bytes:
+    """The content of a file, unpacked."""
+    check_limits(path, bytes=path.stat().st_size)
+    with _open(path) as file:
+        content = file.read(LIMITS["bytes"] + 1)
+    check_limits(path, bytes=len(content))
+    return content
+
+
+def _open(path: Path) -> IO[bytes]:
+    if path.suffix.lower() != ".zip":
+        return xopen(path, "rb", threads=0)
+    with ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if not name.startswith("__MACOSX")]
+        if len(names) != 1:
+            raise InputError(path, f"an archive of {len(names)} files", "unpack it into a folder")
+        return archive.open(names[0])
+
+
+def read_text(path: Path, context: Context) -> tuple[str, str]:
+    """The text of a file, with every line ended by a line feed, and its encoding."""
+    from bs4.dammit import UnicodeDammit
+
+    content, named = read_bytes(path) or b"\n", context.options.encoding
+    check_limits(path, rows=content.count(b"\n") - 1)
+    # UTF-16 with no byte-order mark can be valid UTF-8, but it has zero bytes. Any bytes are
+    # Latin-1, which ends the search before the library guesses from their statistics.
+    trained = context.trained("encoding") or "utf-8"
+    tried = ["utf-8", trained, "windows-1252", "latin-1"]
+    if "16" in trained:
+        tried.pop(0 if b"\0" in content[:200] else 1)
+    if named:
+        text, encoding = content.decode(named).removeprefix("\ufeff"), named
+    else:
+        found = UnicodeDammit(content, user_encodings=tried)
+        text, encoding = found.unicode_markup or "", found.original_encoding or ""
+    if not named and (encoding == "latin-1" != trained or text.count("\0", 0, 200) > 5):
+        cause = "neither UTF-8 nor Windows-1252 text, nor another format that is read"
+        raise InputError(path, cause, "save it as CSV in UTF-8", "give --encoding NAME")
+    # Serial monitors on Windows add a carriage return to the one that the board sent.
+    for line_end in ("\r\r\n", "\r\n", "\r") if "\r" in text else ():
+        text = text.replace(line_end, "\n")
+    return text.replace("\0", ""), encoding

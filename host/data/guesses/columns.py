@@ -1,0 +1,173 @@
+"""Guesses about what a column is: the label, a feature, the time, or a row number."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from cellfab.host.data.errors import InputError
+from cellfab.host.data.fields import DATE, MISSING, is_word, key, split_unit
+from cellfab.host.data.sheet import Sheet
+
+LABEL_NAMES = ("label", "class", "target")
+SHORTEST_SERIES = 12
+TIME_NAME = re.compile(
+    r"((host|system|unix|relative|sample)?time(stamp)?|date(time)?|zeit|datum|epoch|uptime|clock"
+    r"|millis|micros|elapsed(time)?|(milli|micro)?seconds)(elapsed|utc|[mun]?s|sec)?"
+)
+_ID_NAME = re.compile(r"|#|id|idx|index|row|no|nr|row(id|no|num|number)|unnamed:\d+")
+_COUNTER_NAME = re.compile(r"[in]|(sample|record|packet|frame|seq|count)(er|uence|no|nr|number)?")
+_SECONDS = {
+    "ns|nanos": 1e-9,
+    "[uμ]s|micros": 1e-6,
+    "ms|millis": 1e-3,
+    "min": 60,
+    "s|sec|seconds": 1,
+}
+
+
+def bookkeeping(sheet: Sheet, column: int, *, recorded: bool) -> str | None:
+    """What a column is if it is no feature: "empty", "time", "row number", or "unsure".
+
+    It takes both a column's name and its values to leave it out, unless it has no name.
+    """
+    numbers, words = sheet.numbers(column)
+    name = split_unit(sheet.header[column])[0] if sheet.header else None
+    n_filled = np.count_nonzero(words | (numbers == numbers))
+    if n_filled == 0 or (name == "" and 10 * n_filled < len(sheet)):
+        return "empty"
+    if sheet.label is not None or column in sheet.nominal:
+        return None
+    if words.any():
+        present = [field for field in sheet.sample(column) if field not in MISSING]
+        return "time" if present and all(map(DATE.fullmatch, present)) else None
+    numbers = numbers[:5000][np.isfinite(numbers[:5000])]
+    steps = np.diff(numbers)
+    rises = len(steps) > 0 and np.mean(steps >= 0) >= 0.85 and np.ptp(numbers) > 0
+    counts = len(steps) >= 7 and np.mean(steps == 1) >= 0.9
+    distinct = not (numbers % 1).any() and len(set(numbers)) > 0.9 * len(numbers)
+    numbers_the_rows = column == 0 and counts and distinct and numbers[0] in (0, 1)
+    if name is None:
+        usual = np.median(steps) if rises and len(steps) >= 15 and len(sheet.columns) > 1 else 0
+        if not (usual > 0 and np.mean(np.abs(steps - usual) <= usual / 2) >= 0.8):
+            return "row number" if numbers_the_rows else None
+        otherwise = "time" if recorded else "unsure" if column == 0 else None
+        return "row number" if numbers_the_rows else otherwise
+    is_time = TIME_NAME.fullmatch(key(name)) or re.fullmatch(r"(t|ts|ms|us)(_[mun]?s)?", name)
+    if is_time and (rises or (numbers > 1e9).all()):
+        return "time"
+    is_id = _ID_NAME.fullmatch(key(name)) or re.search(r"(?i:[ _]id)$|[a-z]I[dD]$", name)
+    if (is_id and distinct) or (counts and (is_id or _COUNTER_NAME.fullmatch(key(name)))):
+        return "row number"
+    return "unsure" if numbers_the_rows else None
+
+
+def rate_hz(sheet: Sheet, column: int) -> float | None:
+    """The rows a second by a time column, if its steps are regular enough to tell."""
+    steps = np.diff(_seconds(sheet, column))
+    if len(ticks := np.flatnonzero(steps > 0)) < 6:
+        return None
+    steps = steps[ticks[0] + 1 : ticks[-1] + 1]  # A coarse clock stands still for several rows.
+    steps = steps[(steps >= 0) & (steps <= 3 * np.quantile(steps[steps > 0], 0.9))]  # No pauses.
+    moves = steps[steps > 0]
+    is_regular = moves.std() / moves.mean() < 0.03 * len(moves) ** 0.5
+    return float(1 / steps.mean()) if is_regular else None
+
+
+def _seconds(sheet: Sheet, column: int) -> np.ndarray:
+    """The first times of a column. With no unit, whole numbers are taken for milliseconds."""
+    times = sheet.numbers(column)[0][:5000]
+    if np.isnan(times).all():
+        text = "\n".join(map(str, sheet.columns[column][:5000]))
+        clock = re.findall(r"(?m)^.*?(\d+):(\d+):(\d+)[.,:]?(\d*)", text)
+        return np.array([3600 * int(h) + 60 * int(m) + float(f"{s}.{f}") for h, m, s, f in clock])
+    unit = key(
+        sheet.unit(column) or re.sub(r"(?i)time(stamp)?|elapsed|^t(s$|_)", "", sheet.names[column])
+    )
+    stated = [scale for name, scale in _SECONDS.items() if re.fullmatch(f"({name})(econds)?", unit)]
+    since_1970 = [scale for scale in (1, 1e-3, 1e-6, 1e-9) if 1e9 < np.nanmin(times) * scale < 3e9]
+    return times * (*stated, *since_1970, 1 if (times % 1 > 0).any() else 1e-3)[0]
+
+
+def holds_categories(sheet: Sheet, column: int) -> bool:
+    """Whether a column is text, as opposed to numbers with or without faults in them."""
+    if column in sheet.nominal or not sheet.numbers(column)[1].any():
+        return column in sheet.nominal
+    present = [field for field in sheet.sample(column) if field not in MISSING]
+    n_words = sum(map(is_word, present))
+    if len(set(present)) <= 12:
+        return n_words >= max(2, len(present) / 10) or n_words == len(present)
+    n_numbers = sum(bool(re.match(r"(\w+[:=])?\W{0,2}\d", field)) for field in present)
+    return 2 * n_numbers < len(present)
+
+
+def seldom_repeats(n_values: int, n_rows: int) -> bool:
+    """Whether a text column is names or remarks, from which nothing can be learnt."""
+    return n_values > max(12, n_rows / 2)
+
+
+def typos(counts: Counter[str]) -> dict[str, str]:
+    """Each rare spelling of a commoner word, with that word. Common ones are meant: hid, hId."""
+    commonest: dict[str, str] = {}
+    usual = {word: commonest.setdefault(key(word), word) for word, _ in counts.most_common()}
+    return {w: u for w, u in usual.items() if len(w) > 1 and 4 * counts[w] <= counts[u]}
+
+
+def unnamed_label(sheets: Sequence[Sheet], columns: list[int]) -> int | None:
+    """The label among columns of the first sheet, or None if the files' names are the labels.
+
+    It is the last, but for the UCR archive's series, which have no header and start with it.
+    """
+    sheet, first, label = sheets[0], columns[0], columns[-1]
+    if not sheet.header and len(columns) > SHORTEST_SERIES and not sheet.numbers(label)[1].any():
+        as_first, as_last = (_class_count(_distinct(sheets, c)) for c in (first, label))
+        is_ucr = as_last == np.inf or re.search(r"_(TRAIN|TEST)\.t", sheet.source)
+        if sheet.numbers(first)[1].all() or (as_first < as_last and is_ucr):
+            label = first
+        elif 2 * as_first < as_last or (
+            as_first < as_last and sheet.dialect.get("separator") == "\t"
+        ):
+            hints = f"give --label {first + 1}", f"give --label {label + 1}"
+            raise InputError(sheet.source, "the first column or the last may be the label", *hints)
+    if len(sheets) == 1:
+        return label
+    if sheet.numbers(label)[1].mean() > 0.5:  # The same word in every row is a status.
+        words = {word for one, c in same_column(sheets, label) for word in one.words(c)[0]}
+        return label if len(words) > 1 else None
+    values, others = _distinct(sheets, label), _distinct(sheets, columns[len(columns) // 2 - 1])
+    like_the_others = values[0] > 9 and np.isin(values, others).mean() > 0.5
+    changes = np.flatnonzero(np.diff(sheet.numbers(label)[0])) + 1
+    varies_in_a_gesture = len(sheet.gaps) > 1 and not np.isin(changes, sheet.gaps).all()
+    if _class_count(values) > 30 or values[0] < -1 or like_the_others or varies_in_a_gesture:
+        return None
+    cause = f"column {sheet.names[label]!r} or the files' names may be the labels"
+    raise InputError(sheet.source, cause, f"give --label {label + 1}", "give --label-from name")
+
+
+def same_column(sheets: Sequence[Sheet], column: int) -> list[tuple[Sheet, int]]:
+    """Each sheet that has a column of the first sheet, with its index of that column."""
+    found = [(s, s.find(sheets[0].names[column]) if s.header else column) for s in sheets]
+    return [(sheet, c) for sheet, c in found if c is not None and c < len(sheet.columns)]
+
+
+def _distinct(sheets: Sequence[Sheet], column: int) -> np.ndarray:
+    numbers = np.concatenate([sheet.numbers(c)[0] for sheet, c in same_column(sheets, column)])
+    return np.unique(numbers[~np.isnan(numbers)] if np.isfinite(numbers).any() else 0)
+
+
+def _class_count(values: np.ndarray) -> float:
+    """How many classes these distinct numbers would be, or infinity if they cannot be classes."""
+    return len(values) if len(values) > 1 and (values == np.floor(values)).all() else np.inf
+
+
+def are_measurements(labels: Sequence[object], n_samples: int, *, expect_codes: bool) -> bool:
+    """Whether labels are values of a quantity, or names of samples, and not classes.
+
+    With `expect_codes`, numbers that count up from 0 or 1 are classes however many they are.
+    """
+    whole, count = sorted(label for label in labels if isinstance(label, int)), len(labels)
+    are_codes = expect_codes and whole in (list(range(count)), list(range(1, count + 1)))
+    if are_codes or any(is_word(str(label)) for label in labels):
+        return count > max(20, n_samples / 2)
+    return count > min(20 if whole else 10, max(5, n_samples / 2))

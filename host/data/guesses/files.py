@@ -1,0 +1,129 @@
+"""Guesses about files: which ones in a folder are data, and what class a path names."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from cellfab.host.data.dataset import Options, Samples
+from cellfab.host.data.errors import InputError, listed
+from cellfab.host.data.fields import clean, key
+from cellfab.host.data.sheet import Sheet
+from cellfab.host.data.suffixes import SUFFIXES, format_of, plain_name
+
+_HIDDEN = re.compile(r"(^|/)(\.|~\$|__MACOSX|__pycache__)")
+_NOT_DATA = re.compile(r"(?i)(^|/)(readme.*|licen[sc]e|meta(data)?|annotations?)(\.\w+$|/)")
+_PARTS = {
+    "train": re.compile(r"(?i)(^|[-_.])train(ing)?($|[-_.])"),
+    "test": re.compile(r"(?i)(^|[-_.])(test(ing)?|t10k)($|[-_.])"),
+}
+_SURE_TAKE = (
+    r"[ ._-]+\d{4}-?\d\d-?\d\d.*|(?<!\d)\.\w*\d.*|\.(?=[a-z\d]{7})\d*[a-z]+\d.*"
+    r"| ?\(\d+\)|[ ._-]*0+[01]|[ _-]+(?i:take|run|rep|trial|session|sample)[ _-]?\d+"
+)
+_TAKE = re.compile(rf"(?<=.)(?:(?P<sure>{_SURE_TAKE})|[ ._-]+\d+|(?<=[^\W\d])\d+|(?<!\d)\..+)$")
+_SENSOR = re.compile(
+    r"(?i)(?<![a-z])(acc(?=el|\b|[_\d])|gyr|mag(?=neto|\b|[_\d])|gravity|orientation|baro)"
+)
+
+
+def data_files(folder: Path, part: str) -> tuple[list[Path], list[Path]]:
+    """The data files of a folder, in the order of their numbers, and the other files in it.
+
+    Of a folder with a training and a test set, only `part` is data.
+    """
+    inner = [file.relative_to(folder) for file in folder.rglob("*") if file.is_file()]
+    inner.sort(key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), "\0".join(file.parts)))
+    found = {file: format_of(file) for file in inner if not _HIDDEN.search(file.as_posix())}
+    named = [file for file in found if not _NOT_DATA.search(file.as_posix())]
+    # The last one stays, so a table that was saved in several formats is read once.
+    tables = [file for kind in reversed(SUFFIXES) for file in named if found[file] == kind]
+    once = set({plain_name(file).with_suffix(""): file for file in tables}.values())
+    images = [file for file in found if found[file] == "images"]
+    files = [file for file in found if found[file] == "idx" and "labels" not in file.name]
+    files = files or [file for file in named if found[file] == "ts"]
+    files = files or max([file for file in named if file in once], images, key=len)
+    parts = {name: [f for f in files if word.search(f.parts[0])] for name, word in _PARTS.items()}
+    if not (files := parts[part] if all(parts.values()) else files):
+        cause = f"no tables, series or images among its files ({listed(list(found), 3)})"
+        raise InputError(folder, cause, "other formats are not read, so save the values as CSV")
+    others = sorted({file for file in found if found[file] != "idx"} - set(files))
+    return [folder / file for file in files], [folder / file for file in others]
+
+
+def side_files(contents: dict[Path, Sheet | Samples | InputError]) -> list[Path]:
+    """Notes and settings among a folder's tables: unlike them, and short or of another suffix."""
+    sheets = {path: sheet for path, sheet in contents.items() if isinstance(sheet, Sheet)}
+    largest = sorted(sheets, key=lambda path: len(sheets[path]) * len(sheets[path].columns))[-1:]
+
+    def is_side(path: Path, content: object, usual: Sheet) -> bool:
+        suffix, usual_suffix = (plain_name(one).suffix.lower() for one in (path, largest[0]))
+        if not isinstance(content, Sheet):
+            return suffix == ".txt" != usual_suffix
+        alike = len(content.columns) == len(usual.columns)
+        if content.header and usual.header:
+            alike = 2 * [content.find(name) for name in usual.names].count(None) < len(usual.names)
+        return not alike and (suffix != usual_suffix or len(content) < min(10, len(usual) / 4))
+
+    return [
+        path
+        for main in largest
+        for path, one in contents.items()
+        if is_side(path, one, sheets[main])
+    ]
+
+
+def spellings(file: str) -> dict[str, str]:
+    """Each part of a path that may be its class."""
+    path = plain_name(Path(file).absolute())
+    name, folder = clean(path.stem), clean(path.parent.name)
+    return {
+        "whole-name": name,
+        "unnumbered": _TAKE.sub("", name, 1),
+        "folder": folder,
+        "unnumbered folder": _TAKE.sub("", folder, 1),
+        "upper folder": clean(path.parent.parent.name),
+    }
+
+
+def label_source(files: Sequence[str], options: Options, *, one_each: bool) -> str:
+    """Which of the `spellings` gives the classes. `one_each` says that a file may be one sample."""
+    every, source = list(map(spellings, files)), options.label_from
+    whole, bare, folders, bare_folders, uppers = ([one[part] for one in every] for part in every[0])
+    n_folders, images = len(set(folders)), format_of(Path(files[0])) == "images"
+    if source is None and max(n_folders, len(set(uppers))) > 1:
+        agree = len(set(zip(folders, bare, strict=True))) == n_folders == len(set(bare))
+        unnamed = images or len(set(bare)) == 1 or all(re.search(r"\d", name) for name in bare)
+        if not (agree or unnamed):
+            cause = f"the folders ({folders[0]}) or the file names ({bare[0]}) may be the classes"
+            raise InputError(files[0], cause, "give --label-from folder", "give --label-from name")
+        source = "folder" if unnamed or n_folders < len(files) else "name"
+    if source == "folder" and len(set(bare_folders)) == 1 < len(set(uppers)):
+        return "upper folder"
+    if source == "folder" and len(set(bare_folders)) > 1 and all(map(_is_a_take, folders)):
+        return "unnumbered folder"
+    if source not in (None, "name"):
+        return str(source)
+    sure = {short for short, name in zip(bare, whole, strict=True) if _is_a_take(name)}
+    merged = Counter(dict(zip(whole, bare, strict=True)).values())
+    unsure = [short for short, count in merged.items() if count > 1 and short not in sure]
+    if len(merged) == 1 or not (unsure or sure):
+        return "whole-name"
+    if unsure and not (one_each and max(merged.values()) > 2):
+        alike = [name for name, short in zip(whole, bare, strict=True) if short == unsure[0]]
+        hints = "give --label-from unnumbered for one", "give --label-from whole-name for several"
+        raise InputError(listed(alike, 3), "these may be one class or several", *hints)
+    return "unnumbered"
+
+
+def _is_a_take(name: str) -> bool:
+    """Whether a name ends in what can only be a date or the number of a repetition."""
+    return bool((ending := _TAKE.search(name)) and ending["sure"])
+
+
+def check_one_sensor(files: Sequence[str]) -> None:
+    """Refuse files whose names say that they are different sensors' parts of a recording."""
+    sensors = {key(word): file for file in files for word in _SENSOR.findall(Path(file).name)[:1]}
+    if len(sensors) > 1:
+        hints = "join their columns in one file", "name only one sensor's files"
+        raise InputError(listed(list(sensors.values()), 2), "these are different sensors", *hints)

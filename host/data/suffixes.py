@@ -1,0 +1,35 @@
+"""Which format a file's name says that it has."""
+
+import re
+from pathlib import Path
+
+SUFFIXES = {
+    "ts": (".ts",),
+    "arff": (".arff",),
+    "parquet": (".parquet", ".pq"),
+    "delimited": (".csv", ".tsv", ".txt", ".data", ".dat", ".log"),
+    "workbook": (".xlsx", ".xlsm", ".xls", ".ods"),
+    "arrays": (".npz", ".npy"),
+}
+"""Of files that differ only in their suffix, a folder gives the one that is listed first."""
+_COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
+_NOT_DECODED = ("BUFR", "EPS", "GRIB", "HDF5", "MPEG", "WMF")
+"""Pillow only recognises these formats, or has another program draw them."""
+
+
+def plain_name(path: Path) -> Path:
+    """The path without the suffix of its compression."""
+    return path.with_suffix("") if path.suffix.lower() in _COMPRESSED else path
+
+
+def format_of(path: Path) -> str | None:
+    """The module of `formats` that reads a file, if its name says which."""
+    name = plain_name(path)
+    if re.search(r"(idx\d-\w+|[-.]ubyte|\.idx\d?)$", name.name.lower()):
+        return "idx"
+    if found := [one for one, suffixes in SUFFIXES.items() if name.suffix.lower() in suffixes]:
+        return found[0]
+    from PIL import Image
+
+    decoder = Image.registered_extensions().get(path.suffix.lower())
+    return "images" if decoder in Image.OPEN and decoder not in _NOT_DECODED else None
