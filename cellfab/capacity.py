@@ -55,16 +55,20 @@ class Capacity:
     """The link's backlog: how many bytes may follow the oldest unanswered request."""
 
     def __post_init__(self) -> None:
-        is_frozen = self.memory_words == self.nodes == 0
-        if not is_frozen:
+        if not self.is_frozen:
             self._require("memory_words", 2, MAX_MEMORY_WORDS, power_of_two=True)
             self._require("nodes", 2, MAX_NODES, power_of_two=True)
         self._require("sample_bytes", MIN_SAMPLE_BYTES, MAX_SAMPLE_BYTES, power_of_two=True)
-        self._require("classes", 1, MAX_FROZEN_CLASSES if is_frozen else MAX_CLASSES)
+        self._require("classes", 1, MAX_FROZEN_CLASSES if self.is_frozen else MAX_CLASSES)
         self._require("stages", 0, MAX_STAGES)
         self._require("pipelines", 1, MAX_PIPELINES)
         # The backlog must hold a handshake, and INFO reports its size in 16 bits.
         self._require("window_bytes", 32, 2**16 - 1)
+
+    @property
+    def is_frozen(self) -> bool:
+        """Whether these are the sizes of a frozen core, which has no memory for a model."""
+        return self.memory_words == self.nodes == 0
 
     def _require(self, name: str, low: int, high: int, *, power_of_two: bool = False) -> None:
         size = getattr(self, name)

@@ -28,16 +28,15 @@ class Top(Component):
     winner: Out(CLASS_BITS)
 
     def __init__(self, core: Core, *, divisor: int, with_flash: bool = True) -> None:
-        self._core, self._divisor, self._with_flash = core, divisor, with_flash
+        self._core, self._divisor = core, divisor
+        self._boots = with_flash and not core.capacity.is_frozen
         super().__init__()
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        core, frozen = self._core, self._core.frozen_descriptor is not None
-        m.submodules.engine = engine = Engine(core)
-        m.submodules.link = link = Link(
-            core.capacity, divisor=self._divisor, frozen=frozen, with_flash=self._with_flash
-        )
+        capacity = self._core.capacity
+        m.submodules.engine = engine = Engine(self._core)
+        m.submodules.link = link = Link(capacity, divisor=self._divisor, boots=self._boots)
         connect(m, link.program, engine.program)
         connect(m, link.values, engine.values)
         connect(m, engine.results, link.results)
@@ -52,7 +51,7 @@ class Top(Component):
         ]
         with m.If(engine.results.valid & engine.results.payload.last):
             m.d.sync += self.winner.eq(engine.results.payload.byte)
-        if frozen:
+        if capacity.is_frozen:
             return m
 
         # The top bit is the reset. Once it rises, the count runs on for RESET_CLOCKS.

@@ -6,7 +6,7 @@ window -> value reader -> network unit -----------> lanes -> scores -> reporter 
 
 from collections.abc import Sequence
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Module, Mux, Signal
 from amaranth.lib.wiring import connect, flipped
 
 from cellfab.capacity import MAX_LENGTH, Capacity
@@ -18,9 +18,9 @@ from cellfab.hdl.core.pipeline import Pipeline
 from cellfab.hdl.core.reporter import Reporter
 from cellfab.hdl.core.scores import Scores
 from cellfab.hdl.core.sequencer import Sequencer
-from cellfab.hdl.lib.logic import counter, delayed, fields, select
+from cellfab.hdl.lib.logic import counter, delayed, select
 from cellfab.hdl.ports import Core
-from cellfab.program.words import ADDRESS_BITS, INPUT
+from cellfab.program.words import ADDRESS_BITS
 
 
 class LoadableCore(Core):
@@ -49,44 +49,37 @@ class LoadableCore(Core):
         connect(m, flipped(self.load), sequencer.load)
         connect(m, flipped(self.result), reporter.o)
         connect(m, reporter.scores, scores.finished)
+        issue = sequencer.o
+        connect(m, issue, network.issue, scores.issue)
+        connect(m, scores.lanes, lanes.port)
 
-        instruction, word, begins = sequencer.instruction, sequencer.word, sequencer.begins
-        input_word = fields(INPUT, word)
-        request = Cat(input_word.address, input_word.is_bit)
-        votes, drain = network.votes, delayed(m, begins.sum)
+        request, votes = network.reader.request, network.votes
+        drain = delayed(m, issue.begins.sum)
         if self.capacity.stages:
             # The network shares the first reader, the lanes and the scores with the reservoir.
             first, collector = self._add_reservoir(m, sequencer, readers)
-            request = Mux(sequencer.running.inputs, request, first.request)
+            request = Mux(issue.running.inputs, request, first.reader.request)
             votes, drain = votes | collector.votes, drain | collector.drain
-            m.d.comb += collector.drained.eq(scores.drained)
-            m.d.comb += lanes.weights.valid.eq(collector.weights_arrive)
+            m.d.comb += [
+                first.reader.value.eq(readers[0].port.value),
+                collector.drained.eq(scores.drained),
+                lanes.weights.valid.eq(collector.weights_arrive),
+            ]
 
         fired = counter(m, ADDRESS_BITS, restart=sequencer.start, step=network.fired)
-        working = Signal()
-        handed_over = delayed(m, reporter.i.valid & reporter.i.ready)
+        working, handed_over = Signal(), delayed(m, reporter.i.valid & reporter.i.ready)
         m.d.comb += [
             sequencer.rewind.eq(self.rewind),
             sequencer.advance.eq(scores.advance),
             sequencer.summed.eq(scores.drained),
-            readers[0].request.eq(request),
-            network.begin.eq(begins.inputs | begins.cells),
-            network.instruction.eq(instruction),
+            readers[0].port.request.eq(request),
+            network.reader.value.eq(readers[0].port.value),
             network.afresh.eq(self.job.payload.afresh),
-            network.word.eq(word),
-            network.is_input.eq(sequencer.streams.inputs),
-            network.is_cell.eq(sequencer.streams.cells),
-            network.value.eq(readers[0].value),
             lanes.votes.eq(votes),
-            lanes.weights.payload.eq(word),
-            lanes.is_signed.eq(instruction.signed),
+            lanes.weights.payload.eq(issue.word),
+            lanes.is_signed.eq(issue.instruction.signed),
             lanes.clear.eq(delayed(m, scores.drained | sequencer.start)),
-            lanes.index.eq(scores.lane),
-            scores.instruction.eq(instruction),
-            scores.new_instruction.eq(begins.sum | begins.collect),
-            scores.word.eq(word),
             scores.drain.eq(drain),
-            scores.lane_value.eq(lanes.value),
             scores.publish.eq(handed_over),
             reporter.descriptor.eq(self.descriptor),
             reporter.i.payload.eq(fired),
@@ -95,7 +88,7 @@ class LoadableCore(Core):
         m.d.sync += [
             sequencer.start.eq(self.job.valid & ~working),
             working.eq(self.job.valid & ~handed_over),
-            reporter.i.valid.eq(begins.end | reporter.i.valid & ~reporter.i.ready),
+            reporter.i.valid.eq(issue.begins.end | reporter.i.valid & ~reporter.i.ready),
         ]
         return m
 
@@ -103,8 +96,8 @@ class LoadableCore(Core):
         self, m: Module, sequencer: Sequencer, readers: list[ValueReader]
     ) -> tuple[Pipeline, Collector]:
         """Adds a pipeline for each reader. Returns the first, and the collector that they share."""
-        instruction = sequencer.instruction
-        chosen = instruction.pipeline[: (len(readers) - 1).bit_length()]
+        issue = sequencer.o
+        chosen = issue.instruction.pipeline[: (len(readers) - 1).bit_length()]
         m.submodules.collector = collector = Collector()
         connect(m, collector.seek, sequencer.seek)
         # A pipeline that waits for its turn with the collector needs room for a whole row.
@@ -112,20 +105,16 @@ class LoadableCore(Core):
         pipelines = [Pipeline(stages=self.capacity.stages, queue_depth=depth) for _ in readers]
         for index, (pipeline, reader) in enumerate(zip(pipelines, readers, strict=True)):
             m.submodules[f"pipeline{index}"] = pipeline
-            m.d.comb += [
-                pipeline.begin.eq(sequencer.begins.launch & (chosen == index)),
-                pipeline.instruction.eq(instruction),
-                pipeline.word.eq(sequencer.word),
-                pipeline.value.eq(reader.value),
-                pipeline.o.ready.eq(collector.i.ready & (chosen == index)),
-            ]
+            connect(m, issue, pipeline.issue)
             if index:
-                m.d.comb += reader.request.eq(pipeline.request)
+                connect(m, pipeline.reader, reader.port)
+            m.d.comb += pipeline.chosen.eq(chosen == index)
+            m.d.comb += pipeline.o.ready.eq(collector.i.ready & pipeline.chosen)
         m.d.comb += [
             collector.i.valid.eq(select(chosen, [each.o.valid for each in pipelines])),
             collector.i.payload.eq(select(chosen, [each.o.payload for each in pipelines])),
-            collector.begin.eq(sequencer.begins.collect),
-            collector.counting.eq(instruction.weighs),
+            collector.begin.eq(issue.begins.collect),
+            collector.counting.eq(issue.instruction.weighs),
             sequencer.collected.eq(collector.finished),
         ]
         return pipelines[0], collector

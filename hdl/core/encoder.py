@@ -2,14 +2,13 @@
 
 from amaranth import Cat, Module, Mux, signed
 from amaranth.lib import data
-from amaranth.lib.wiring import Component, In, Out
+from amaranth.lib.wiring import Component, In, Out, Signature
 
-from cellfab.hdl.core.settings import SETTINGS, START
 from cellfab.hdl.lib.hard_blocks import MULTIPLY_LATENCY, multiplied
-from cellfab.hdl.lib.logic import Countdown, delayed, pulses, register, select, split
+from cellfab.hdl.lib.logic import Countdown, delayed, pulses, register, select, split, struct
 from cellfab.hdl.ports import SAMPLE_LATENCY, SAMPLE_PORT
 from cellfab.model.reservoir import LEVEL_BITS, N_PLANES
-from cellfab.program.words import SAMPLE_ADDRESS_BITS
+from cellfab.program.words import GROUP_SETTINGS, GROUP_START, SAMPLE_ADDRESS_BITS
 
 VALUE_LATENCY = SAMPLE_LATENCY + 1
 _PRODUCT_CLOCKS = 1 + VALUE_LATENCY + MULTIPLY_LATENCY
@@ -19,6 +18,12 @@ _LEVEL_CLOCKS = 2
 ENCODER_LATENCY = _PRODUCT_CLOCKS + _LEVEL_CLOCKS
 
 VALUE_REQUEST = data.StructLayout({"address": SAMPLE_ADDRESS_BITS, "is_bit": 1})
+VALUE_PORT = Signature({"request": Out(VALUE_REQUEST), "value": In(signed(16))})
+"""Reads an int16 of the window, or one of its bits, VALUE_LATENCY clocks after the request."""
+
+SETTINGS = struct({name: width for word in GROUP_SETTINGS for name, width in word.items()})
+GROUP = Signature({"settings": Out(SETTINGS), "start": Out(pulses(struct(GROUP_START)))})
+"""A reservoir group: its settings, which are held, and the pulse that starts its row."""
 
 
 def position(width: int) -> data.StructLayout:
@@ -30,20 +35,19 @@ def position(width: int) -> data.StructLayout:
 
 
 class ValueReader(Component):
-    """Gives an int16 of the sample, or one of its bits, VALUE_LATENCY clocks after a request."""
+    """Serves a VALUE_PORT from a port of the window."""
 
-    request: In(VALUE_REQUEST)
+    port: In(VALUE_PORT)
     sample: Out(SAMPLE_PORT)
-    value: Out(signed(16))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        place = delayed(m, self.request.address[:4], SAMPLE_LATENCY)
-        is_bit = delayed(m, self.request.is_bit, SAMPLE_LATENCY)
+        place = delayed(m, self.port.request.address[:4], SAMPLE_LATENCY)
+        is_bit = delayed(m, self.port.request.is_bit, SAMPLE_LATENCY)
         value = Mux(is_bit, self.sample.data.bit_select(place, 1), self.sample.data)
         m.d.comb += [
-            self.sample.address.eq(self.request.address[4:]),
-            self.value.eq(delayed(m, value)),
+            self.sample.address.eq(self.port.request.address[4:]),
+            self.port.value.eq(delayed(m, value)),
         ]
         return m
 
@@ -51,25 +55,23 @@ class ValueReader(Component):
 class PlaneEncoder(Component):
     """Filters a group's row of values, and compares each level with the group's thresholds.
 
-    After `start` it takes one tap in each clock that `run` is up, and `value` must answer `request`
-    as a ValueReader does. A position's planes are on `o` ENCODER_LATENCY clocks after its last tap.
-    It never stops by itself: it goes round a ring again, and pads any other row with zeros.
+    After the group's start it takes one tap in each clock that `run` is up. A position's planes are
+    on `o` ENCODER_LATENCY clocks after its last tap. It never stops by itself: it goes round a ring
+    again, and pads any other row with zeros.
     """
 
-    settings: In(SETTINGS)
-    start: In(pulses(START))
+    group: In(GROUP)
     run: In(1)
-    request: Out(VALUE_REQUEST)
-    value: In(signed(16))
+    reader: Out(VALUE_PORT)
     o: Out(pulses(position(N_PLANES)))
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        settings, start = self.settings, self.start.payload
+        settings, start = self.group.settings, self.group.start.payload
         taps, lap = Countdown(len(settings.n_taps)), Countdown(len(settings.length))
         address, offset = register(SAMPLE_ADDRESS_BITS), register(SAMPLE_ADDRESS_BITS)
         past_end = register()
-        with m.If(self.start.valid):
+        with m.If(self.group.start.valid):
             m.d.sync += [taps.load(settings.n_taps), lap.load(start.first_lap), past_end.eq(0)]
             m.d.sync += [address.eq(start.address), offset.eq(0)]
         with m.Elif(self.run):
@@ -82,18 +84,18 @@ class PlaneEncoder(Component):
                 )
                 m.d.sync += past_end.eq(past_end | lap.last & ~settings.ring)
         m.d.comb += [
-            self.request.address.eq(delayed(m, (address + offset)[:SAMPLE_ADDRESS_BITS])),
-            self.request.is_bit.eq(settings.is_bit),
+            self.reader.request.address.eq(delayed(m, (address + offset)[:SAMPLE_ADDRESS_BITS])),
+            self.reader.request.is_bit.eq(settings.is_bit),
         ]
 
         # The countdown runs to -1, so it is one less than the place of its tap.
         place = delayed(m, (delayed(m, taps.value[:4]) + 1)[:4], VALUE_LATENCY - 1)
         tap = delayed(m, select(place, split(settings.taps, 4)))
-        product = multiplied(m, tap.as_signed(), self.value)
+        product = multiplied(m, tap.as_signed(), self.reader.value)
         adds, completes, outside = delayed(m, Cat(self.run, taps.last, past_end), _PRODUCT_CLOCKS)
 
         level, is_whole = register(signed(LEVEL_BITS)), register()
-        with m.If(self.start.valid):
+        with m.If(self.group.start.valid):
             m.d.sync += is_whole.eq(1)
         with m.Elif(adds):
             m.d.sync += is_whole.eq(completes)

@@ -1,34 +1,30 @@
 """Evaluates a CORPSE network, or a ring, at one input or one cell a clock."""
 
-from amaranth import Cat, Module, Mux, signed
+from amaranth import Cat, Module, Mux
 from amaranth.lib.wiring import Component, In, Out
 
 from cellfab.capacity import LANES
-from cellfab.hdl.core.encoder import VALUE_LATENCY
+from cellfab.hdl.core.encoder import VALUE_LATENCY, VALUE_PORT
+from cellfab.hdl.core.sequencer import ISSUE
 from cellfab.hdl.lib.hard_blocks import RAM_LATENCY, BlockRam
 from cellfab.hdl.lib.logic import above, apply_rule, counter, delayed, fields, register, struct
-from cellfab.program.words import CELL, INPUT, INSTRUCTION, NODE_BITS
+from cellfab.program.words import CELL, INPUT, NODE_BITS
 
 CELL_LATENCY = RAM_LATENCY + 2
 """Clocks from a cell's word to its value: to read its sources, forward them and apply its rule."""
 
 
 class NetworkUnit(Component):
-    """Makes a node of each `word` that `is_input`, and evaluates each that `is_cell`.
+    """Carries out INPUTS and CELLS. `afresh` says that the sample resets a ring's state.
 
-    The words of one instruction come on consecutive clocks, after a pulse on `begin`. An input's
-    `value` must follow its word by VALUE_LATENCY clocks. If a cell is 1, its pattern is on `votes`
-    CELL_LATENCY clocks after its word, and if it is also `counted`, `fired` pulses a clock later.
-    A cell may read any earlier node, even the one just before it.
+    If a cell is 1, its pattern is on `votes` CELL_LATENCY clocks after its word, and if it is also
+    `counted`, `fired` pulses a clock later. A cell may read any earlier node, even the one just
+    before it. `resets` does not zero that one node, which no ring reads as its state.
     """
 
-    begin: In(1)
-    instruction: In(struct(INSTRUCTION))
+    issue: In(ISSUE)
     afresh: In(1)
-    word: In(64)
-    is_input: In(1)
-    is_cell: In(1)
-    value: In(signed(16))
+    reader: Out(VALUE_PORT)
     votes: Out(LANES)
     fired: Out(1)
 
@@ -38,18 +34,21 @@ class NetworkUnit(Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        cell = fields(CELL, self.word)
+        issue, instruction = self.issue, self.issue.instruction
+        cell, given = fields(CELL, issue.word), fields(INPUT, issue.word)
+        begins = issue.begins.inputs | issue.begins.cells
+        m.d.comb += self.reader.request.eq(Cat(given.address, given.is_bit))
         nodes = BlockRam(m, "nodes", 1, self._nodes)
         # `stores[k]` says that the cell whose word came k clocks ago will be kept as a node.
-        stores = [self.is_cell & self.instruction.store]
+        stores = [issue.streams.cells & instruction.store]
         for _ in range(CELL_LATENCY + 1):
             stores.append(delayed(m, stores[-1]))
         node = register()
         node_before = delayed(m, node)
 
-        first = self.instruction.target
-        reading = counter(m, NODE_BITS, restart=self.begin, step=self.is_cell, start=first)
-        zeroes_a = delayed(m, self.instruction.resets & self.afresh)
+        first, is_cell = instruction.target, issue.streams.cells
+        reading = counter(m, NODE_BITS, restart=begins, step=is_cell, start=first)
+        zeroes_a = delayed(m, instruction.resets & self.afresh)
         pins = []
         for source, zeroed in ((cell.a, zeroes_a), (cell.b, 0), (cell.c, 0)):
             # The three cells before this one are still in the pipeline, and not yet in the RAM.
@@ -63,15 +62,15 @@ class NetworkUnit(Component):
         assert struct(INPUT)["threshold"] == struct(CELL)["pattern"]
         assert VALUE_LATENCY == CELL_LATENCY
         pattern = delayed(m, cell.pattern, CELL_LATENCY)
-        exceeds = delayed(m, above(self.value, pattern.as_signed()))
-        encoded = delayed(m, self.is_input, VALUE_LATENCY + 1)
+        exceeds = delayed(m, above(self.reader.value, pattern.as_signed()))
+        compares = delayed(m, issue.streams.inputs, VALUE_LATENCY)
         m.d.sync += node.eq(fires)
 
-        writes = delayed(m, stores[CELL_LATENCY - 1] | delayed(m, self.is_input, VALUE_LATENCY))
-        writing = counter(m, NODE_BITS, restart=self.begin, step=writes, start=first)
-        nodes.write(writing, Mux(encoded, exceeds, node), when=writes)
+        writes = delayed(m, stores[CELL_LATENCY - 1] | compares)
+        writing = counter(m, NODE_BITS, restart=begins, step=writes, start=first)
+        nodes.write(writing, Mux(delayed(m, compares), exceeds, node), when=writes)
 
-        is_cell, counted = delayed(m, Cat(self.is_cell, cell.counted), CELL_LATENCY)
-        m.d.comb += self.votes.eq(Mux(is_cell & node, pattern, 0))
-        m.d.sync += self.fired.eq(is_cell & counted & node)
+        votes, counted = delayed(m, Cat(is_cell, cell.counted), CELL_LATENCY)
+        m.d.comb += self.votes.eq(Mux(votes & node, pattern, 0))
+        m.d.sync += self.fired.eq(votes & counted & node)
         return m

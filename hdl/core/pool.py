@@ -5,7 +5,7 @@ from amaranth.lib import data
 from amaranth.lib.wiring import Component, In, Out
 
 from cellfab.capacity import LANES, MAX_REGIONS_ACROSS
-from cellfab.hdl.core.settings import SETTINGS, START
+from cellfab.hdl.core.encoder import GROUP
 from cellfab.hdl.lib.hard_blocks import RAM_LATENCY, BlockRam
 from cellfab.hdl.lib.logic import Countdown, delayed, pulses, register, struct
 from cellfab.program.words import ADDRESS_BITS, INSTRUCTION
@@ -24,43 +24,41 @@ class Pool(Component):
 
     For a count pool it passes every position on instead, and asks for a drain at the end of each
     region, so that the lanes do the counting. An output with no bit set and no drain is left out.
-    `running` is up from `start` to the row's last position, and later inputs are ignored.
+    `running` is up from the start to the row's last position, and later inputs are ignored.
     """
 
     instruction: In(struct(INSTRUCTION))
-    settings: In(SETTINGS)
-    start: In(pulses(START))
+    group: In(GROUP)
     i: In(pulses(LANES))
     o: Out(pulses(POOLED))
     running: Out(1)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        settings, counting, last_lane = self.settings, register(), register(4)
-        with m.If(self.start.valid):
-            m.d.sync += [
-                counting.eq(self.instruction.weighs),
-                last_lane.eq(self.instruction.last_lane),
-            ]
+        settings, start = self.group.settings, self.group.start
+        counting, last_lane = register(), register(4)
+        with m.If(start.valid):
+            m.d.sync += counting.eq(self.instruction.weighs)
+            m.d.sync += last_lane.eq(self.instruction.last_lane)
         across, down = Countdown(len(settings.region_width)), Countdown(len(settings.region_height))
-        column, line = Countdown(len(settings.width)), Countdown(len(self.start.payload.lines))
+        column, line = Countdown(len(settings.width)), Countdown(len(start.payload.lines))
         region, top_line = register(range(MAX_REGIONS_ACROSS)), register()
         takes = self.i.valid & self.running
         leaves_region, bottom_line = across.last | column.last, down.last | line.last
         ends = column.last & line.last
 
-        with m.If(self.start.valid):
+        with m.If(start.valid):
             m.d.sync += self.running.eq(1)
         with m.Elif(self.i.valid & ends):
             m.d.sync += self.running.eq(0)
-        with m.If(self.start.valid | self.i.valid & column.last):
+        with m.If(start.valid | self.i.valid & column.last):
             m.d.sync += [column.load(settings.width), across.load(settings.region_width)]
             m.d.sync += region.eq(0)
         with m.Elif(self.i.valid):
             m.d.sync += [column.step(), across.step(then=settings.region_width)]
             m.d.sync += region.eq(region + across.last)
-        with m.If(self.start.valid):
-            m.d.sync += [line.load(self.start.payload.lines), down.load(settings.region_height)]
+        with m.If(start.valid):
+            m.d.sync += [line.load(start.payload.lines), down.load(settings.region_height)]
             m.d.sync += top_line.eq(1)
         with m.Elif(self.i.valid & column.last):
             m.d.sync += [line.step(), down.step(then=settings.region_height)]
@@ -71,8 +69,8 @@ class Pool(Component):
         stretch, opens = register(LANES), register()
         with m.If(self.i.valid):
             m.d.sync += stretch.eq(Mux(opens, 0, stretch) | self.i.payload)
-        with m.If(self.start.valid | self.i.valid):
-            m.d.sync += opens.eq(self.start.valid | leaves_region | counting)
+        with m.If(start.valid | self.i.valid):
+            m.d.sync += opens.eq(start.valid | leaves_region | counting)
         pooled = delayed(m, stretch | Mux(delayed(m, top_line), 0, above.read(region)))
         keeps = delayed(m, takes & leaves_region, _MERGE_CLOCKS)
         above.write(delayed(m, region, _MERGE_CLOCKS), pooled, when=keeps)
@@ -82,7 +80,7 @@ class Pool(Component):
         )
         complete, drain, last = delayed(m, flags, _MERGE_CLOCKS)
         weights, passed = register(ADDRESS_BITS), delayed(m, complete)
-        with m.If(self.start.valid):
+        with m.If(start.valid):
             m.d.sync += weights.eq(self.instruction.target)
         with m.Elif(passed):  # The extra low bit is a carry in: this adds `last_lane + 1`.
             m.d.sync += weights.eq((Cat(1, weights) + Cat(1, last_lane))[1:])

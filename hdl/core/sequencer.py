@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data
 from amaranth.lib.memory import Memory
-from amaranth.lib.wiring import Component, In, Out
+from amaranth.lib.wiring import Component, In, Out, Signature
 
 from cellfab.hdl.lib.hard_blocks import RAM_LATENCY
 from cellfab.hdl.lib.logic import Countdown, counter, delayed, fields, pulses, register, struct
@@ -18,6 +18,14 @@ _FETCH_GAP_CLOCKS = 4
 """Clocks from reading an instruction's last word to the next fetch, in which its cells finish."""
 
 OPS = data.StructLayout({op.name.lower(): 1 for op in Op})
+_FLAGS = dict.fromkeys(("running", "begins", "streams"), Out(OPS))
+ISSUE = Signature({"instruction": Out(struct(INSTRUCTION)), "word": Out(64), **_FLAGS})
+"""What the sequencer tells every block that it drives.
+
+The current `instruction` is held, with its bit of `running` up, and its bit of `begins` pulses in
+its first clock. The words of INPUTS, CELLS and LAUNCH are on `word` on consecutive clocks, from
+WORD_LATENCY clocks after that, and are marked by their bit of `streams`.
+"""
 
 
 class Sequencer(Component):
@@ -25,12 +33,8 @@ class Sequencer(Component):
 
     After a pulse on `rewind`, `load` fills the memory, 16 bits at a time.
 
-    The current instruction is held on `instruction`, with its bit of `running` up, and its bit of
-    `begins` pulses in its first clock. The words of INPUTS, CELLS and LAUNCH appear on `word` on
-    consecutive clocks from WORD_LATENCY clocks after that, marked by their bit of `streams`.
-
     SUM and COLLECT fetch their own words: `advance` moves to the next and `seek` to any, which is
-    on `word` SEEK_LATENCY clocks later. They last until `summed` and `collected` pulse.
+    on `o` SEEK_LATENCY clocks later. They last until `summed` and `collected` pulse.
     """
 
     rewind: In(1)
@@ -40,11 +44,7 @@ class Sequencer(Component):
     seek: In(pulses(ADDRESS_BITS))
     summed: In(1)
     collected: In(1)
-    word: Out(64)
-    instruction: Out(struct(INSTRUCTION))
-    running: Out(OPS)
-    begins: Out(OPS)
-    streams: Out(OPS)
+    o: Out(ISSUE)
 
     def __init__(self, *, memory_words: int, power_up_words: Sequence[int] = ()) -> None:
         self._memory_words, self._power_up_words = memory_words, power_up_words
@@ -54,7 +54,6 @@ class Sequencer(Component):
         m = Module()
         address = register(ADDRESS_BITS)
         word, word_stored = self._memory(m, address)
-        m.d.comb += self.word.eq(word)
 
         # These are flags and not an FSM, because they select the next address in the same clock.
         fetch, jump, streaming = Signal(), Signal(), Signal()
@@ -63,18 +62,19 @@ class Sequencer(Component):
         decoded = Cat(arriving.op == op for op in Op)
         instruction, op = register(struct(INSTRUCTION)), register(OPS)
         words = Countdown(len(arriving.words))
-        m.d.sync += self.begins.eq(decoded & arrives.replicate(len(Op)))
-        m.d.comb += [self.instruction.eq(instruction), self.running.eq(op)]
+        m.d.sync += self.o.begins.eq(decoded & arrives.replicate(len(Op)))
+        m.d.comb += [self.o.instruction.eq(instruction), self.o.word.eq(word)]
+        m.d.comb += self.o.running.eq(op)
         with m.If(arrives):
             m.d.sync += [instruction.eq(arriving), op.eq(decoded), words.load(arriving.words)]
             m.d.sync += streaming.eq(arriving.op.matches(Op.INPUTS, Op.CELLS, Op.LAUNCH))
         with m.Elif(streaming):
             m.d.sync += [words.step(), streaming.eq(~words.last)]
         marks = delayed(m, streaming, WORD_LATENCY - 1)
-        m.d.sync += self.streams.eq(op.as_value() & marks.replicate(len(Op)))
+        m.d.sync += self.o.streams.eq(op.as_value() & marks.replicate(len(Op)))
 
         laps = register(ADDRESS_BITS)
-        lap_ends, again = delayed(m, self.begins.loop), delayed(m, laps != words.value[:-1])
+        lap_ends, again = delayed(m, self.o.begins.loop), delayed(m, laps != words.value[:-1])
         with m.If(delayed(m, self.start | lap_ends)):
             m.d.sync += laps.eq(Mux(jump, laps + 1, 0))
 

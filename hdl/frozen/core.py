@@ -1,4 +1,4 @@
-"""A frozen model behind the link, so that a host talks to it as to the loadable core."""
+"""A frozen model as an engine's core, so that a host talks to it as to the loadable core."""
 
 from collections.abc import Container
 
@@ -11,6 +11,7 @@ from cellfab.hdl.frozen.component import FrozenModel
 from cellfab.hdl.lib.logic import delayed, register, select, split
 from cellfab.hdl.ports import SAMPLE_LATENCY, Core
 from cellfab.model import Model
+from cellfab.program.assembler import require_fit
 from cellfab.wire import WireFormat
 
 _PLACE_BITS = 4
@@ -30,15 +31,8 @@ class FrozenCore(Core):
 
     def __init__(self, model: Model) -> None:
         self._wire = wire = WireFormat(model)
-        if wire.sample_bytes > MAX_SAMPLE_BYTES:
-            raise ValueError(
-                f"a sample takes {wire.sample_bytes:,} bytes and the link carries "
-                f"{MAX_SAMPLE_BYTES:,}: train on fewer columns"
-            )
-        if model.n_classes > MAX_FROZEN_CLASSES:
-            raise ValueError(
-                f"the link names {MAX_FROZEN_CLASSES} classes at most, not {model.n_classes}"
-            )
+        require_fit("classes", model.n_classes, MAX_FROZEN_CLASSES, "merge or drop classes")
+        require_fit("bytes a sample", wire.sample_bytes, MAX_SAMPLE_BYTES, "use fewer columns")
         self.frozen = FrozenModel(model, scores=True, early_scores=True, always_ready=True)
         room = max(MIN_SAMPLE_BYTES, 2 ** (wire.sample_bytes - 1).bit_length())
         capacity = Capacity(
@@ -104,7 +98,7 @@ class FrozenCore(Core):
         bit = delayed(m, select(delayed(m, ~arrived[:_PLACE_BITS]), list(value)))
 
         def marks(name: str, addresses: Container[int]) -> Value:
-            """Whether `bit` comes from one of these addresses."""
+            """Returns whether `bit` comes from one of these addresses."""
             table = [address in addresses for address in reversed(range(n_bits))]
             m.submodules[name] = rom = Memory(shape=1, depth=n_bits, init=table)
             port = rom.read_port()

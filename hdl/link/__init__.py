@@ -25,8 +25,7 @@ class Link(Component):
     """Turns requests into items for an engine, and the engine's results into replies.
 
     `error` is up if the last request was refused, or, before the first request, if the flash holds
-    a damaged model. A `frozen` engine cannot be loaded, so its link has no loading requests and
-    reads no flash.
+    a damaged model. The flash is read only if the link `boots`.
     """
 
     rx: In(1, init=1)
@@ -38,9 +37,8 @@ class Link(Component):
     model: In(MODEL)
     error: Out(1)
 
-    def __init__(self, capacity: Capacity, *, divisor: int, frozen: bool, with_flash: bool) -> None:
-        self._capacity, self._divisor = capacity, divisor
-        self._frozen, self._boots = frozen, with_flash and not frozen
+    def __init__(self, capacity: Capacity, *, divisor: int, boots: bool) -> None:
+        self._capacity, self._divisor, self._boots = capacity, divisor, boots
         super().__init__()
 
     def elaborate(self, platform: object) -> Module:
@@ -49,8 +47,8 @@ class Link(Component):
         m.submodules.uart_in = uart_in = UartReceiver(divisor=self._divisor)
         m.submodules.backlog = backlog = Fifo(8, depth=2 ** capacity.window_bytes.bit_length())
         m.submodules.receiver = receiver = FrameReceiver(max_payload_bytes=capacity.sample_bytes)
-        m.submodules.controller = controller = Controller(frozen=self._frozen)
-        m.submodules.replier = replier = Replier(capacity, frozen=self._frozen)
+        m.submodules.controller = controller = Controller(frozen=capacity.is_frozen)
+        m.submodules.replier = replier = Replier(capacity)
         m.submodules.sender = sender = FrameSender()
         m.submodules.uart_out = uart_out = UartTransmitter(divisor=self._divisor)
 

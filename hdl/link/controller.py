@@ -26,6 +26,8 @@ class Controller(Component):
     `values` while the engine is loaded, and otherwise to `program`. That needs no frame buffer,
     and it is safe because a bad frame breaks the chain. After that, only a whole new sample is
     scored, and only a program that starts again from BEGIN is committed.
+
+    A `frozen` engine cannot be loaded, so its controller knows no BEGIN, WRITE or COMMIT.
     """
 
     pieces: In(stream.Signature(PIECE))

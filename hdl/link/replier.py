@@ -29,8 +29,8 @@ class Replier(Component):
     results: In(RESULTS)
     o: Out(stream.Signature(REPLY_BYTE))
 
-    def __init__(self, capacity: Capacity, *, frozen: bool) -> None:
-        self._info = from_bytes(INFO, BoardInfo(capacity, frozen=frozen).to_bytes())
+    def __init__(self, capacity: Capacity) -> None:
+        self._info = from_bytes(INFO, BoardInfo(capacity, frozen=capacity.is_frozen).to_bytes())
         super().__init__()
 
     def elaborate(self, platform: object) -> Module:

@@ -37,11 +37,8 @@ def run(vectors: Sequence[Vector], *, waves: Path | None = None) -> list[bytes]:
         run_yosys(design, "proc; flatten; opt_clean -purge; write_verilog harness.v", folder)
         (folder / uart_bench.REQUESTS).write_bytes(encode_all(requests))
         runner, log = get_runner("icarus"), folder / "log"
-        common: dict[str, Any] = {
-            "hdl_toplevel": "harness",
-            "build_dir": folder,
-            "waves": bool(waves),
-        }
+        common: dict[str, Any] = {"hdl_toplevel": "harness", "build_dir": folder}
+        common["waves"] = bool(waves)
         runner.build(sources=[folder / "harness.v"], timescale=("1ns", "1ns"), **common)
         runner.test(test_module=uart_bench.__name__, log_file=log, **common)
         if waves:

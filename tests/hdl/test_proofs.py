@@ -169,7 +169,7 @@ def never_sends(m):
         reporter,
         controller,
         engine,
-        pytest.param(keeps_handshake(lambda: Replier(Capacity(), frozen=False)), id="replier"),
+        pytest.param(keeps_handshake(lambda: Replier(Capacity())), id="replier"),
         pytest.param(keeps_handshake(FrameSender), id="sender"),
         flash_reader,
     ],
