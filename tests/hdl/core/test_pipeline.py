@@ -97,7 +97,7 @@ def test_the_reader_gives_a_value_or_one_of_its_bits():
 @pytest.mark.parametrize("taps", [(1,), (-8, 7), (-1, -1, 2, -1, 2, -1, -1, 2, -1)])
 def test_the_encoder_gives_the_planes_of_its_row(taps, edges):
     rng, dut, clocks, seen = np.random.default_rng(0), PlaneEncoder(), [], []
-    fields = {"rules": [30] * 4, "pool": "count", "thresholds": [-258, -1, 0, 125]}
+    fields = {"rules": [30] * 4, "lag": 2, "pool": "count", "thresholds": [-258, -1, 0, 125]}
     launch = Launch(rng, length=13, taps=taps, edges=edges, distances=[1, 2, 2], **fields)
     row = join(planes(launch.group, launch.sample)[0].T, 1).tolist()
     # A ring leads in by the sum of its distances; zero edges end in positions marked `past_end`.
