@@ -49,8 +49,9 @@ def learn_columns(sheets: Sequence[Sheet], context: Context) -> Schema:
     for c in sorted(c for c in free + wanted if c not in left_out and c != label):
         if chosen.get(c) == "text" or guesses.holds_categories(sheet, c):
             values = _common_values(sheets, c)
-            if c not in wanted and guesses.seldom_repeats(len(values), sum(map(len, sheets))):
-                left_out[c] = "text that seldom repeats"
+            why = guesses.idle_text(len(values), sum(map(len, sheets)), recorded=recorded)
+            if why and c not in wanted:
+                left_out[c] = why
                 continue
             categories[names[c]] = sorted(values[:MAX_CATEGORIES])
         features.append(c)
@@ -196,7 +197,7 @@ def _may_be_labels(sheet: Sheet, column: int, context: Context) -> bool:
     """Whether a column is one placeholder, or mostly words or the model's classes."""
     words, codes = sheet.words(column)
     known = (np.array(look_up(words, context.classes)) >= 0)[codes]
-    is_placeholder = len(words) == 1 < len(codes)
+    is_placeholder = words in (["0"], ["-1"])
     return (
         not context.classes
         or is_placeholder

@@ -14,7 +14,8 @@ MISSING_NUMBER = (*MISSING, "na", "null", "NULL", "None", "none", "-nan")
 FORMULA_ERROR = re.compile(r"#[A-Z/0]{3,}[!?]|Err:\d+")
 DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){1,2}|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4})"
-    r"([ T].*)?|\d\d?:\d\d([:.,]\d+)*( ?[AP]M)?"
+    r"(,?[ T_]\d\d?([-:.,_]\d+)+)?( ?[AP]M)?( ?[A-Z]{1,4})?( ?[-+]\d\d:?\d\d)?"
+    r"|\d\d?:\d\d([:.,]\d+)*( ?[AP]M)?"
 )
 
 

@@ -88,8 +88,7 @@ def checked(data: Dataset, context: Context) -> np.ndarray:
 def _check_classes(data: Dataset, y: np.ndarray, counts: dict[object, int]) -> None:
     """Refuse labels that may not be meant as classes to train on."""
     schema, column = data.schema, data.schema.label
-    expect_codes = schema.kind != "table" or not column or key(column) in ("label", "class")
-    too_many = guesses.are_measurements(list(counts), len(y), expect_codes=expect_codes)
+    too_many = guesses.are_measurements(list(counts), len(y), expect_codes=schema.kind != "table")
     if len(counts) == len(y) > 2 if schema.label_from else too_many:
         what = f"{column!r} has" if column else "the labels have"
         cause = f"{what} {len(counts):,} values in {len(y):,} samples, too many to be classes"

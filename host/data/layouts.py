@@ -32,7 +32,6 @@ def of_sheets(sheets: list[Sheet], context: Context) -> Dataset:
     starts = np.cumsum([0, *map(len, sheets[:-1])])
     gaps = np.concatenate([sheet.gaps + start for sheet, start in zip(sheets, starts, strict=True)])
     one_each = not (options.window or options.kind == "table" or 2 * len(gaps) > len(sheets))
-    files.check_one_sensor([sheet.source for sheet in sheets])
     rows = with_labels(as_rows(sheets, roles, schema, context), context, one_each=one_each)
     _note_reading(sheets, context)
     if trained and not schema.cut:
@@ -41,7 +40,10 @@ def of_sheets(sheets: list[Sheet], context: Context) -> Dataset:
     # A file of labels may have one for each recording, which the rows cannot carry.
     steps = rows if rows.y is None or len(rows.y) == len(rows) else replace(rows, y=None)
     if cut := schema.cut or samples.how_to_cut(steps, gaps, options, timed=any(clocks)):
-        rates = [next(filter(None, found), None) for found in clocks]
+        if not trained:
+            samples.check_not_interleaved(rows, options)
+        files.check_one_sensor(sheets, clocks)
+        rates = [columns.rate_hz(*pair) for pair in zip(sheets, clocks, strict=True)]
         steps = replace(steps, schema=replace(steps.schema, cut=cut))
         data = cut_recordings(steps, gaps, rates, context)
         return replace(data, y=rows.y) if steps.y is None else data
@@ -54,12 +56,11 @@ def of_sheets(sheets: list[Sheet], context: Context) -> Dataset:
     return _shaped(rows, kind or "table", context)
 
 
-def _clocks(sheet: Sheet, roles: Roles, context: Context) -> list[float | None]:
-    """The rate that each time column shows, if it shows one."""
+def _clocks(sheet: Sheet, roles: Roles, context: Context) -> list[int]:
+    """The columns that give each row's time."""
     used = {*roles.features, roles.label, *map(sheet.find, context.options.ignore)}
     spare = [c for c in range(len(sheet.columns)) if c not in used]
-    times = [c for c in spare if columns.bookkeeping(sheet, c, recorded=True) == "time"]
-    return [columns.rate_hz(sheet, c) for c in times]
+    return [c for c in spare if columns.bookkeeping(sheet, c, recorded=True) == "time"]
 
 
 def _note_reading(sheets: list[Sheet], context: Context) -> None:

@@ -32,10 +32,12 @@ def trimmed(sheet: Sheet, head: margins.Head, context: Context) -> Sheet:
     }
     # A line of bare separators gets a prediction, as all its fields may be missing.
     by_rows = context.schema and not (context.schema.cut or context.options.window)
-    if context.labelled or not by_rows or sheet.typed is not None:
+    if by_rows and not context.labelled and sheet.typed is None:
+        blank &= head.width > 1  # With one column, a missing field is an empty line.
+    else:
         unwanted["empty row(s)"] = empty & ~blank & ~below
     sheet.left_out |= {reason: sheet.lines[rows].tolist() for reason, rows in unwanted.items()}
-    return sheet.without(reduce(np.logical_or, unwanted.values(), blank))
+    return sheet.without(reduce(np.logical_or, unwanted.values(), blank | below))
 
 
 def _rows_like(sheet: Sheet, row: list[str]) -> np.ndarray:

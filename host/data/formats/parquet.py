@@ -23,5 +23,5 @@ def load(path: Path, context: Context) -> Sheet:
         if not (pa.types.is_integer(column.type) or pa.types.is_floating(column.type)):
             column = pc.utf8_trim_whitespace(column.cast(pa.string())).fill_null("")
         columns.append(column.combine_chunks())
-    header = [re.sub(r"__index_level_\d+__", "", name) for name in table.column_names]
+    header = [re.sub(r"__index_level_\d+__", "index", name) for name in table.column_names]
     return Sheet(source=str(path), header=header, columns=columns, lines=np.arange(1, n_rows + 1))

@@ -14,9 +14,9 @@ LABEL_NAMES = ("label", "class", "target")
 SHORTEST_SERIES = 12
 TIME_NAME = re.compile(
     r"((host|system|unix|relative|sample)?time(stamp)?|date(time)?|zeit|datum|epoch|uptime|clock"
-    r"|millis|micros|elapsed(time)?|(milli|micro)?seconds)(elapsed|utc|[mun]?s|sec)?"
+    r"|millis|micros|elapsed(time)?|(milli|micro)?seconds?)(elapsed|utc|[mun]?s|sec)?"
 )
-_ID_NAME = re.compile(r"|#|id|idx|index|row|no|nr|row(id|no|num|number)|unnamed:\d+")
+_ID_NAME = re.compile(r"#|id|idx|index|row|no|nr|row(id|no|num|number)|unnamed:\d+")
 _COUNTER_NAME = re.compile(r"[in]|(sample|record|packet|frame|seq|count)(er|uence|no|nr|number)?")
 _SECONDS = {
     "ns|nanos": 1e-9,
@@ -50,33 +50,36 @@ def bookkeeping(sheet: Sheet, column: int, *, recorded: bool) -> str | None:
     numbers_the_rows = column == 0 and counts and distinct and numbers[0] in (0, 1)
     if name is None:
         usual = np.median(steps) if rises and len(steps) >= 15 and len(sheet.columns) > 1 else 0
-        if not (usual > 0 and np.mean(np.abs(steps - usual) <= usual / 2) >= 0.8):
-            return "row number" if numbers_the_rows else None
-        otherwise = "time" if recorded else "unsure" if column == 0 else None
-        return "row number" if numbers_the_rows else otherwise
+        steady = usual > 0 and np.mean(abs(steps - usual) <= usual / 2) >= 0.8
+        if numbers_the_rows or (recorded and steady and np.ptp(numbers) > 10 * usual):
+            return "row number" if numbers_the_rows else "time"
+        return "unsure" if steady and column == 0 and (steps >= 0).all() else None
     is_time = TIME_NAME.fullmatch(key(name)) or re.fullmatch(r"(t|ts|ms|us)(_[mun]?s)?", name)
-    if is_time and (rises or (numbers > 1e9).all()):
+    mentions_time = recorded and re.search(r"(?i)(\b|_)time(stamp)?(\b|_)", name)
+    if (is_time or mentions_time) and (rises or (numbers > 1e9).all()):
         return "time"
     is_id = _ID_NAME.fullmatch(key(name)) or re.search(r"(?i:[ _]id)$|[a-z]I[dD]$", name)
-    if (is_id and distinct) or (counts and (is_id or _COUNTER_NAME.fullmatch(key(name)))):
+    is_counter = is_id or not name or _COUNTER_NAME.fullmatch(key(name))
+    if (distinct and (is_id or (column, name) == (0, ""))) or (counts and is_counter):
         return "row number"
     return "unsure" if numbers_the_rows else None
 
 
-def rate_hz(sheet: Sheet, column: int) -> float | None:
-    """The rows a second by a time column, if its steps are regular enough to tell."""
-    steps = np.diff(_seconds(sheet, column))
-    if len(ticks := np.flatnonzero(steps > 0)) < 6:
-        return None
-    steps = steps[ticks[0] + 1 : ticks[-1] + 1]  # A coarse clock stands still for several rows.
-    steps = steps[(steps >= 0) & (steps <= 3 * np.quantile(steps[steps > 0], 0.9))]  # No pauses.
-    moves = steps[steps > 0]
-    is_regular = moves.std() / moves.mean() < 0.03 * len(moves) ** 0.5
-    return float(1 / steps.mean()) if is_regular else None
+def rate_hz(sheet: Sheet, clocks: list[int]) -> float | None:
+    """The rows a second, by the first time column whose steps are regular enough to tell."""
+    for steps in (np.diff(_seconds(sheet, column)) for column in clocks):
+        if len(ticks := np.flatnonzero(steps > 0)) < 6:
+            continue
+        steps = steps[ticks[0] + 1 : ticks[-1] + 1]  # A coarse clock stands still between ticks.
+        steps = steps[(steps >= 0) & (steps <= 3 * np.quantile(steps[steps > 0], 0.9))]  # Pauses.
+        moves = steps[steps > 0]
+        if moves.std() / moves.mean() < 0.03 * len(moves) ** 0.5:
+            return float(1 / steps.mean())
+    return None
 
 
 def _seconds(sheet: Sheet, column: int) -> np.ndarray:
-    """The first times of a column. With no unit, whole numbers are taken for milliseconds."""
+    """The first times of a column. With no unit, whole numbers are ms, or ns if they are huge."""
     times = sheet.numbers(column)[0][:5000]
     if np.isnan(times).all():
         text = "\n".join(map(str, sheet.columns[column][:5000]))
@@ -85,9 +88,12 @@ def _seconds(sheet: Sheet, column: int) -> np.ndarray:
     unit = key(
         sheet.unit(column) or re.sub(r"(?i)time(stamp)?|elapsed|^t(s$|_)", "", sheet.names[column])
     )
-    stated = [scale for name, scale in _SECONDS.items() if re.fullmatch(f"({name})(econds)?", unit)]
+    stated = [scale for name, scale in _SECONDS.items() if re.search(f"({name})(econds?)?$", unit)]
     since_1970 = [scale for scale in (1, 1e-3, 1e-6, 1e-9) if 1e9 < np.nanmin(times) * scale < 3e9]
-    return times * (*stated, *since_1970, 1 if (times % 1 > 0).any() else 1e-3)[0]
+    is_long = np.nanmax(times) - np.nanmin(times) > 1e6 * len(times)
+    return (
+        times * (*stated, *since_1970, 1 if (times % 1 > 0).any() else 1e-9 if is_long else 1e-3)[0]
+    )
 
 
 def holds_categories(sheet: Sheet, column: int) -> bool:
@@ -102,9 +108,11 @@ def holds_categories(sheet: Sheet, column: int) -> bool:
     return 2 * n_numbers < len(present)
 
 
-def seldom_repeats(n_values: int, n_rows: int) -> bool:
-    """Whether a text column is names or remarks, from which nothing can be learnt."""
-    return n_values > max(12, n_rows / 2)
+def idle_text(n_values: int, n_rows: int, *, recorded: bool) -> str | None:
+    """Why nothing can be learnt from a text column: it is names or remarks, or a logger's tag."""
+    if n_values > max(12, n_rows / 2):
+        return "text that seldom repeats"
+    return "the same word throughout" if recorded and n_values == 1 else None
 
 
 def typos(counts: Counter[str]) -> dict[str, str]:

@@ -15,12 +15,17 @@ from cellfab.host.data.sheet import Sheet
 NO_SEPARATOR = "\x1f"
 """Stands for the separator of a file with one column."""
 _MARKS = (
-    r"^\d\d:\d\d:\d\d[.,:]\d+( -?> ?| (?![AP]M)(?=[^\s,;|].*[,;\t:=]|$))",  # 12:00:00.000 ->
+    r"^([-/.\d]{8,10}[ T])?\d\d?:\d\d:\d\d([.:]\d+)?Z?"  # A time, and then "->", ":" or a space.
+    r"( ?-?> ?|:( |$)| - | (?![AP]M|[A-Z]{3,4}[,;\t]|[-+]0\d:?[03]0)(?=[^\s,;|].*[,;\t:=]|$))",
     r"^(\[[-\d:./ T]+\] ?(?![,;\t]|$)|[IWE] \(\d+\) \S+: )",  # [12:00:00] or I (120) tag:
     r"^[(\[<{](?=.*[)\]>}],?$)",
     r"(?<=[\d'])[)\]>}],?$",
 )
-_VALUE = r"((?<![\w^])[-+]?\.?\d[-\d.:]*(?:[eE][-+]?\d+)?|(?<=[:=]) ?[^\W\d]\w*\b(?! ?[:=]))"
+_VALUE = (
+    r"((?<![\w^])[-+]?\.?\d[-\d.:]*(?:[eE][-+]?\d+)?"
+    r"|(?<=[:=]) ?[^\W\d]\w*\b(?! ?[:=])|(?<![^,;\t])[^\W\d]\w*(?![^,;\t]))"
+)
+"""A number, a word after a name, or a word that is a whole field."""
 _NAME = re.compile(r"[\s,;|][^\w:=]*([^\W\d][^,;|\t:=]*?)\s*[:=]\s*$")
 """The name before a value. A word that touches the value before it is that value's unit."""
 
@@ -80,7 +85,7 @@ def _separator(lines: Sequence[str], context: Context) -> str:
     # Spaces part the fields if any commas are in numbers, and most of the words are numbers.
     others = [word for word in words if not is_number(word) or word[-1] == ","]
     spaced = len(words) > len(bare) and found <= {",", " "} and "," not in "".join(others)
-    if spaced and (trained == " " or 2 * len(others) < len(words)):
+    if spaced and (trained == " " or 2 * len(others) < len(words) + (len(words) > 3 * len(bare))):
         return " "
     found -= {" "}
     if trained in found and found <= {trained, ","}:

@@ -121,9 +121,18 @@ def _is_a_take(name: str) -> bool:
     return bool((ending := _TAKE.search(name)) and ending["sure"])
 
 
-def check_one_sensor(files: Sequence[str]) -> None:
-    """Refuse files whose names say that they are different sensors' parts of a recording."""
+def check_one_sensor(sheets: Sequence[Sheet], clocks: Sequence[list[int]]) -> None:
+    """Refuse files that are named after different sensors, or share a folder and their times."""
+    files = [sheet.source for sheet in sheets]
     sensors = {key(word): file for file in files for word in _SENSOR.findall(Path(file).name)[:1]}
-    if len(sensors) > 1:
+    suspects, by_time = list(sensors.values()), dict[object, dict[str, str]]()
+    for sheet, found in zip(sheets, clocks, strict=True):
+        if found and (start := sheet.numbers(found[0])[0][0]) > 1e9:
+            # Ten digits of a Unix time are its seconds, whatever its unit.
+            together = by_time.setdefault((Path(sheet.source).parent, f"{start:.0f}"[:10]), {})
+            together[spellings(sheet.source)["unnumbered"]] = sheet.source
+    if len({Path(file).parent for file in files}) > 1:  # Else the names are those of classes.
+        suspects = max([suspects, *(list(one.values()) for one in by_time.values())], key=len)
+    if len(suspects) > 1:
         hints = "join their columns in one file", "name only one sensor's files"
-        raise InputError(listed(list(sensors.values()), 2), "these are different sensors", *hints)
+        raise InputError(listed(suspects, 2), "these are different sensors", *hints)

@@ -9,14 +9,14 @@ import numpy as np
 
 from cellfab.host.data.dataset import Context
 from cellfab.host.data.errors import InputError, listed
-from cellfab.host.data.fields import DATE, is_number, is_word, key, split_unit
+from cellfab.host.data.fields import DATE, as_numbers, is_number, is_word, key, split_unit
 from cellfab.host.data.guesses.columns import LABEL_NAMES, TIME_NAME
 from cellfab.host.data.sheet import Sheet
 
 HEAD_LINES = 400
 _UNIT = re.compile(
     r"[(\[].*[)\]]|[^#]*[/%°²].*|-+|[nuµμmckMh]?([gmsAVWTNlCFK]|Hz|Pa|bar|sec|[Oo]hms?)"
-    r"|(?i:deg\w*|dps|rad|rpm|ppm|lux|db|min|counts?|raw|lsb|volts?|seconds?|years?|units?)"
+    r"|(?i:deg.*|dps|rad|rpm|ppm|lux|db|min|counts?|raw|lsb|volts?|seconds?|years?|units?)"
 )
 _TOTAL = re.compile(r"((grand)?totals?|sum(me)?|gesamt|(?P<mean>average|avg|mean|mittelwert)):?")
 Row = TypeVar("Row")
@@ -46,30 +46,25 @@ def find_head(
         raise InputError(source, f"line {given} is no header", "give --header LINE")
     if not (lines := [line for line in filled if line >= (given or 0)]):
         raise InputError(source, "no rows of data", "add some")
-    top = _Top([by_line[line] for line in lines], len(names or ()), context)
-    header = 0 if given else None
+    top, header = (
+        _Top({line: by_line[line] for line in lines}, names, context),
+        0 if given else None,
+    )
     if given is None and names is None:
         header = top.header_above_the_numbers()
-        if header is not None and top.lengths[header] != top.width:
-            # A title may have a separator in it, but it also has an empty line below.
-            header = header if lines[header] + 1 in filled else None
-        if header is None and top.starts_with_names(source, lines):
+        if header is None and top.first < len(lines) and top.starts_with_names(source):
             header = top.first
-    units, start = (None, 0) if given == 0 else top.units_and_start(header)
-    if start == len(lines):
+    units, first = (None, 0) if given == 0 else top.units_and_start(header)
+    if first == len(lines):
         raise InputError(source, "a header, but no rows of data", "add some", "give --header 0")
-    above = [line for line in filled if line < lines[start]]
-    margin = [
-        line for line in above if line not in (lines[r] for r in (header, units) if r is not None)
-    ]
-    # Right below the header, a row of empty fields may be a sample.
-    begin = (
-        lines[start]
-        if margin[-1:] == above[-1:] != []
-        else min(line for line in by_line if line > max(above, default=0))
-    )
-    names = names if header is None else by_line[lines[header]]
-    return Head(top.width, names, None if units is None else top.rows[units], begin, margin)
+    margin, start = [line for line in filled if line < lines[first]], lines[first]
+    if header is not None:
+        names = by_line[lines[header]]
+        if context.schema is None or context.schema.named:  # Else the header is not used.
+            margin.remove(lines[header])
+    if not margin:  # A row of empty fields above the first full one may be a sample.
+        start = 1 if header is None else next(line for line in by_line if line > lines[header])
+    return Head(top.width, names, None if units is None else top.rows[units], start, margin)
 
 
 class _Top:
@@ -79,10 +74,13 @@ class _Top:
     most numeric columns. The header is a row of names above the first solid row, or is that row.
     """
 
-    def __init__(self, rows: list[list[str]], width: int, context: Context) -> None:
-        self.context, self.lengths = context, list(map(len, rows))
+    def __init__(
+        self, by_line: dict[int, list[str]], names: list[str] | None, context: Context
+    ) -> None:
+        self.context, self.lines, rows = context, list(by_line), list(by_line.values())
+        self.lengths = list(map(len, rows))
         usual = multimode(below_any_preamble(self.lengths)) if len(rows) > 3 else self.lengths
-        self.width = width = width or max(usual)
+        self.width = width = len(names) if names else max(usual)
         self.rows = rows = [(row + [""] * width)[:width] for row in rows]
         self.last = list(zip(*below_any_preamble(rows)[-max(3, 20_000 // width) :], strict=True))
         self.numeric = [c for c, fields in enumerate(self.last) if _mostly_values(fields)]
@@ -95,43 +93,45 @@ class _Top:
         self.known_words, schema = context.known_words(), context.schema
         names = schema.columns or schema.features if schema and schema.named else []
         names = [*names, *LABEL_NAMES, context.options.label or "label"]
-        self.known_names = {key(split_unit(name)[0]) for name in names} - self.known_words
+        self.known_names = {key(split_unit(name)[0]) for name in names}
 
     def header_above_the_numbers(self) -> int | None:
         """The row with most known names, or else the fullest: group names and units repeat."""
-        rows = [r for r in range(self.first) if not self._is_data(r)]
-        filled = {r: len(set(self.rows[r]) - {""}) for r in rows}
-        rows = [r for r in rows if 2 * filled[r] > sum(map(any, self.last))]
-        rows = [
-            r for r in rows if self._hits(r) or self._count(_is_name, r) > self._count(_is_value, r)
-        ]
-        ranks = {r: (self._hits(r), filled[r], not self._are_units(r), r) for r in rows}
-        return max(rows, key=ranks.__getitem__, default=None)
+        ranks = {}
+        for r in range(self.first):
+            hits, n_filled = self._hits(r), len(set(self.rows[r]) - {""})
+            # A title may have a separator in it, but then it has an empty line below.
+            fits = self.lengths[r] == self.width or self.lines[r] + 1 in self.lines
+            # One name above two whole numbers may be that of a number with a decimal comma.
+            is_lone = self.lengths[r] + 1 == len(self.numeric) == 2 and not self._has_fractions()
+            is_wide = (
+                (hits and self.context.schema)
+                or 2 * n_filled > sum(map(any, self.last))
+                or (is_lone and r + 1 == self.first)
+            )
+            has_names = hits or self._count(_is_name, r) > self._count(_is_value, r)
+            if fits and is_wide and has_names and not self._is_data(r):
+                ranks[r] = hits, n_filled, not self._are_units(r), r
+        return max(ranks, key=ranks.__getitem__, default=None)
 
-    def starts_with_names(self, source: str, lines: list[int]) -> bool:
+    def starts_with_names(self, source: str) -> bool:
         """Whether the first solid row is a header, although it has the types of those below."""
-        if self.first == len(self.rows):
-            return False
-        row, schema = self.rows[self.first], self.context.schema
+        row, line, schema = self.rows[self.first], self.lines[self.first], self.context.schema
         keys, numbers = set(map(key, row)), list(filter(is_number, row))
-        is_new = [
-            row[c] not in words
-            for c, words in self.words_below.items()
-            if _repeats(words) and is_word(row[c])
-        ]
-        if (schema and schema.named and keys >= set(map(key, schema.features))) or (
-            self._hits(self.first) and all(is_new)
-        ):
+        repeating = {c: words for c, words in self.words_below.items() if _repeats(words)}
+        is_new = [row[c] not in words for c, words in repeating.items() if is_word(row[c])]
+        is_the_models = schema and schema.named and keys >= set(map(key, schema.features))
+        if is_the_models or (self._hits(self.first) and all(is_new)):
             return True
-        numbered = _count_up(numbers, 0) or (_count_up(numbers, 1) and len(numbers) > 5)
-        fractions = any(re.search("[.,]", field) for fields in self.last for field in fields)
-        if numbered and (len(numbers) > 5 or (len(numbers) > 2 and fractions and not schema)):
-            return True
-        is_unknown = (
-            schema and not self.numeric and any(map(_is_name, row)) and not keys & self.known_words
-        )
-        if is_unknown or (numbered and len(numbers) > 2):
-            line = lines[self.first]
+        if len(numbers) > 2 and _count_up(numbers, 0):  # As pandas names columns.
+            if len(numbers) > 5 or (self._has_fractions() and not schema):
+                return True
+            is_unclear = True
+        elif schema:
+            is_unclear = not (self.numeric or keys & self.known_words) and any(map(_is_name, row))
+        else:
+            is_unclear = len(numbers) > 5 and _count_up(numbers, 1)
+        if is_unclear:
             hints = "give --header 0", f"give --header {line}"
             raise InputError(f"{source}, line {line}", "this may be data or a header", *hints)
         steps = np.diff([float(re.sub(r"\D", "", number) or 0) for number in numbers])
@@ -140,26 +140,38 @@ class _Top:
 
     def units_and_start(self, header: int | None) -> tuple[int | None, int]:
         """The row of units if there is one, and the first row of data, faulty or not."""
-        units = None
+        units, may_number = None, self.context.labelled and header is not None and self.width > 3
         for r in range(0 if header is None else header + 1, len(self.rows)):
-            is_odd = self.lengths[r] != self.width or (header is None and not any(self.rows[r][1:]))
-            is_title = (
-                (is_odd or self.rows[r][0][:1] == "#")
-                and self.width > 1
-                and _is_name(self.rows[r][0] or "-")
+            word, *rest = row = self.rows[r]
+            # To a model, a lone word is more likely a row with missing fields than a title.
+            is_padded = (
+                header is None and not any(rest) and (" " in word or not self.context.schema)
             )
+            is_odd = self.lengths[r] != self.width or is_padded or word.startswith("#")
+            is_title = is_odd and bool(rest) and _is_name(word or "-")
             if header is not None and units is None and self._are_units(r):
                 units = r
+            elif (
+                may_number
+                and row == [str(c + 1) for c in range(self.width)]
+                and self._has_fractions()
+            ):
+                may_number = False
             elif r >= self.first or not (is_title or (units and not self._is_data(r))):
                 return units, r
         return units, len(self.rows)
+
+    def _has_fractions(self) -> bool:
+        return any(re.search("[.,]", field) for c in self.numeric for field in self.last[c])
 
     def _count(self, test: Callable[[str], bool], r: int) -> int:
         return sum(test(self.rows[r][c]) for c in self.numeric) if r < len(self.rows) else 0
 
     def _hits(self, r: int) -> int:
-        keys = [key(split_unit(field)[0]) for field in self.rows[r] if is_word(field)]
-        return sum(one in self.known_names or bool(TIME_NAME.fullmatch(one)) for one in keys)
+        """How many names of the model's columns, of a label or of a time a row has."""
+        keys = {key(split_unit(field)[0]) for field in self.rows[r] if is_word(field)}
+        names = keys - self.known_words
+        return sum(name in self.known_names or bool(TIME_NAME.fullmatch(name)) for name in names)
 
     def _is_solid(self, r: int) -> bool:
         row, half = self.rows[r], len(self.numeric) / 2
@@ -235,9 +247,23 @@ def end_of_data(sheet: Sheet, filled: np.ndarray, context: Context) -> int:
         )
         is_total = total and (apart or "" in fields or not total["mean"])
         is_new = (is_note or is_total) and key(word) not in context.known_words()
-        if is_new and sheet.columns[c].index(word).as_py() == r:
+        if (is_new and sheet.columns[c].index(word).as_py() == r) or _sums_up(
+            sheet, r, fields, apart
+        ):
             return int(filled[filled < r][-1]) + 1
     return int(filled[-1:].sum()) + 1
+
+
+def _sums_up(sheet: Sheet, r: int, fields: list[str], apart: bool) -> bool:
+    """Whether a row has the sums of those above it or, if it stands `apart`, their means."""
+    marks = {c: "," if "," in field else "." for c, field in enumerate(fields) if is_number(field)}
+    if not (apart or "" in fields) or len(marks) < 2 or not 10 <= r <= 100_000:
+        return False
+    X = np.nan_to_num([as_numbers(sheet.columns[c][: r + 1], mark)[0] for c, mark in marks.items()])
+    above, row, n_rows = X[:, :-1], X[:, -1], r - np.isin(sheet.lines[:r], sheet.breaks).sum()
+    sums, tolerance = above.sum(axis=1), 0.02 * above.std(axis=1) + 1e-3 * abs(row)
+    totals = [sums, sums / n_rows] if apart else [sums]
+    return bool(row.any()) and any((abs(total - row) <= tolerance).all() for total in totals)
 
 
 def choose_sheet(source: str, pages: list[Any], context: Context) -> Any:

@@ -30,14 +30,16 @@ def how_to_cut(rows: Dataset, gaps: np.ndarray, options: Options, *, timed: bool
     length = np.median(np.diff([0, *edges, len(rows)]))
     if length < (8 if in_column else 3) or not np.isin(changes, edges).all():
         return None
-    recorded = timed or options.kind == "series" or _looks_recorded(rows)
+    shows_time = timed or _looks_recorded(rows)
+    recorded, width = shows_time or options.kind == "series", rows.X.shape[1]
     # Empty lines also part the classes of a sorted table, but not every few rows of one class.
     fewest = n_classes + 1 if recorded and not in_column else max(6, 2 * n_classes)
     if len(edges) + 1 >= fewest and 2 * len(gaps) > n_files:
         return "gaps"
-    if n_files > n_classes and (recorded or not in_column):
+    signal_in_a_row = not (shows_time or rows.schema.named) and width >= 2 * SHORTEST_SERIES
+    if n_files > n_classes and (recorded or not in_column) and not signal_in_a_row:
         return "file"
-    if recorded and not in_column and not (options.kind and rows.X.shape[1] >= SHORTEST_SERIES):
+    if recorded and not in_column and not (options.kind and width >= SHORTEST_SERIES):
         hints = "give --window N for the rows of a sample", "give --kind table if each row is one"
         raise InputError(rows.files[0], "a recording with no empty lines between samples", *hints)
     return None
@@ -50,6 +52,16 @@ def _looks_recorded(rows: Dataset) -> bool:
     correlation = np.abs((X[1:] * X[:-1]).sum(axis=0)) / ((X * X).sum(axis=0) + 1e-30)
     named = sum(bool(_AXIS_NAME.fullmatch(name)) for name in rows.schema.features)
     return named > 1 or bool(correlation.max() > min(0.8, max(0.4, 4.5 / len(X) ** 0.5)))
+
+
+def check_not_interleaved(rows: Dataset, options: Options) -> None:
+    """Refuse a recording in which a word alternates from row to row, as sensors' tags do."""
+    for name, values in () if options.text else rows.schema.categories.items():
+        bit = rows.X[:, rows.schema.feature_names.index(f"{name}={values[0]}")]
+        if np.mean(np.diff(bit) != 0) * len(values) > 1.6:
+            cause = f"{name!r} changes with every row, as if they were different sensors'"
+            hints = "put a time step's values in one row", f"give --text {name!r}"
+            raise InputError(rows.files[0], cause, *hints)
 
 
 def may_need_a_window(y: np.ndarray) -> bool:

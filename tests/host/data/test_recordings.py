@@ -51,6 +51,7 @@ RESAVES = {
     ),
     "lost empty lines": lambda text: text.replace("\n\n", "\n", 1),
     "time stamps": lambda text: re.sub("(?m)^", "09:41:07.125 -> ", text),
+    "dates": lambda text: re.sub(r"(?m)^(?=[-\d])", "2024-03-01T09:41:07.125Z ", text),
     "names before values": lambda text: named("aX:{},aY:{},aZ:{},gX:{},gY:{},gZ:{}", text),
     "names and units": lambda text: named(
         "aX = {}g aY = {}g aZ = {}g | gX: {} gY: {} gZ: {}", text

@@ -171,8 +171,8 @@ CASES = {
         values={"COLUMN": "a"},
     ),
     "counted target": Case(
-        "'age' has 70 values in 700",
-        "a,b,age\n" + "".join(f"{i % 2},1,{i % 70}\n" for i in range(700)),
+        "'label' has 70 values in 700",
+        "a,b,label\n" + "".join(f"{i % 2},1,{i % 70}\n" for i in range(700)),
         values={"COLUMN": "a", "FILE": "700.txt"},
     ),
     "first or last": Case(
@@ -288,6 +288,29 @@ CASES = {
         },
         [TWO, {f"d/{c}/Gyroscope.csv": capture(20, 20, 20) for c in ("walk", "run")}],
         {"label_from": "folder"},
+    ),
+    "sensors at one time": Case(
+        "different sensors",
+        {
+            f"d/{c}/{s}.csv": "time,x\n" + "".join(f"{1700000000 + t},0.5\n" for t in range(9))
+            for c in "ab"
+            for s in ("left", "right")
+        },
+        [TAKES, TAKES],
+        {"label_from": "folder"},
+    ),
+    "sensors in turn": Case(
+        "changes with every row",
+        {f"d/{name}.csv": "ACC,0.5,1.5\nGYR,2.5,0.5\n" * 20 for name in "ab"},
+        [TWO],
+        {"window": 10},
+    ),
+    "one axis with decimal commas": Case(
+        "header has 1 name",
+        {f"d/{name}.csv": "x\n" + "1,53\n-2,07\n" * 20 for name in "ab"},
+        [TWO],
+        {"window": 10, "label_from": "name"},
+        {"CHARACTER": ";"},
     ),
     "no gaps": Case(
         "no empty lines", {"d/a.csv": capture(60), "d/b.csv": capture(60)}, values={"N": 20}

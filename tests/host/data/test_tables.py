@@ -80,6 +80,8 @@ RESAVES = {
     "numbers above the names": "1,2,3,4\n" + CLEAN,
     "totals": CLEAN + "Total,12.5,9000,\n",
     "mean below a gap": CLEAN + ",,,\nMean,0.5,1500,2\n",
+    "unnamed sums": CLEAN + ",,,\n" + "{:.2f},{:.2f},{:.0f},\n".format(*X.sum(axis=0)),
+    "numbers below the names": joined([HEADER, list("1234"), *ROWS]),
     "footnote": CLEAN + "\nMeasured by Ann in March\n",
     "logger's settings": "Serial,1234\nInterval,10,s,\n" + CLEAN,
     "a semicolon after each row": CLEAN.replace("\n", ";\n"),
