@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from amaranth import Cat, ClockDomain, Elaboratable, Module, Signal, Value
+from amaranth import ClockDomain, Elaboratable, Module, Signal, Value
 from amaranth.lib import io
 from amaranth.lib.cdc import FFSynchronizer
 
@@ -113,7 +113,7 @@ class Design(Elaboratable):
         uart = platform.request("uart", dir="-")
         m.d.comb += top.rx.eq(sense(m, uart.rx))
         drive(m, uart.tx, top.tx)
-        for led, value in zip(board.leds, Cat(top.ready, top.error, top.winner), strict=False):
+        for led, value in zip(board.leds, top.leds.as_value(), strict=False):
             drive(m, platform.request(*led, dir="-"), value)
         if board.boots_models:
             flash = platform.request("spi_flash_1x", dir="-")

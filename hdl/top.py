@@ -1,6 +1,7 @@
 """An engine and its feeds: everything in a bitstream but its pins and clock."""
 
 from amaranth import Module, Mux, ResetInserter, Signal
+from amaranth.lib import data
 from amaranth.lib.wiring import Component, In, Out, connect, flipped
 
 from cellfab.hdl.engine import Engine
@@ -14,18 +15,16 @@ from cellfab.program.words import CLASS_BITS, WATCHDOG_CLOCKS
 class Top(Component):
     """Serves the protocol on `rx` and `tx`, after loading a model from `flash` if it can.
 
-    `ready` is up while a model is loaded, and `busy` while the core works. `error` says that the
-    last request was refused or the flash is damaged. `winner` is the class of the last sample.
-    A sample that takes WATCHDOG_CLOCKS resets everything.
+    Of the `leds`, `ready` is up while a model is loaded, `error` says that the last request was
+    refused or the flash is damaged, and `winner` is the class of the last sample. `busy` is up
+    while the core works. A sample that takes WATCHDOG_CLOCKS resets everything.
     """
 
     rx: In(1, init=1)
     tx: Out(1, init=1)
     flash: Out(FLASH_PINS)
-    ready: Out(1)
+    leds: Out(data.StructLayout({"ready": 1, "error": 1, "winner": CLASS_BITS}))
     busy: Out(1)
-    error: Out(1)
-    winner: Out(CLASS_BITS)
 
     def __init__(self, core: Core, *, divisor: int, with_flash: bool = True) -> None:
         self._core, self._divisor = core, divisor
@@ -45,12 +44,12 @@ class Top(Component):
             link.model.eq(engine.model),
             link.rx.eq(self.rx),
             self.tx.eq(link.tx),
-            self.ready.eq(engine.model.loaded),
+            self.leds.ready.eq(engine.model.loaded),
             self.busy.eq(engine.busy),
-            self.error.eq(link.error),
+            self.leds.error.eq(link.error),
         ]
         with m.If(engine.results.valid & engine.results.payload.last):
-            m.d.sync += self.winner.eq(engine.results.payload.byte)
+            m.d.sync += self.leds.winner.eq(engine.results.payload.byte)
         if capacity.is_frozen:
             return m
 

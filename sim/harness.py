@@ -1,9 +1,8 @@
 """The design that every simulator runs: the top level, wired to a model of the flash chip."""
 
 import numpy as np
-from amaranth import Cat, ClockDomain, Module
-from amaranth.lib import wiring
-from amaranth.lib.wiring import Component, In, Out
+from amaranth import ClockDomain, Module
+from amaranth.lib.wiring import Component, In, Out, connect
 
 from cellfab.capacity import Capacity
 from cellfab.hdl.core import LoadableCore
@@ -42,14 +41,14 @@ class Harness(Component):
         m.domains.sync = sync = ClockDomain(reset_less=True)
         m.submodules.top = top = self._top
         m.submodules.chip = chip = FlashChip()
-        wiring.connect(m, top.flash, chip.pins)
+        connect(m, top.flash, chip.pins)
         m.d.comb += [
             sync.clk.eq(self.clk),
             top.rx.eq(self.rx),
             self.tx.eq(top.tx),
             self.flash_address.eq(chip.address),
             chip.content.eq(self.flash_byte),
-            self.leds.eq(Cat(top.ready, top.error, top.winner)),
+            self.leds.eq(top.leds),
             self.busy.eq(top.busy),
         ]
         return m

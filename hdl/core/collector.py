@@ -65,7 +65,7 @@ class Collector(Component):
         ]
 
         # `paused` has to follow the input at once, so it is a flag; the states can lag a clock.
-        settled, drains = delayed(m, idle & paused) & paused, Signal()
+        settled = delayed(m, idle & paused) & paused
         with m.If(~paused):
             m.d.sync += last.eq(self.i.valid & idle & pooled.last)
         m.d.sync += [
@@ -73,14 +73,13 @@ class Collector(Component):
             n_added.eq(n_added + found),
             self.finished.eq(0),
         ]
-        with m.FSM():
+        with m.FSM() as fsm:
             with m.State("idle"), m.If(self.begin):
                 m.next = "resume"
             with m.State("resume"):
                 m.d.sync += [paused.eq(0), n_added.eq(0)]
                 m.next = "add"
             with m.State("add"), m.If(settled):
-                m.d.comb += drains.eq(1)
                 m.next = "drain"
             with m.State("drain"), m.If(self.drained):
                 m.d.sync += self.finished.eq(last)
@@ -88,7 +87,7 @@ class Collector(Component):
                     m.next = "idle"
                 with m.Else():
                     m.next = "resume"
-        m.d.comb += self.drain.eq(delayed(m, drains, _SETTLE_CLOCKS))
+        m.d.comb += self.drain.eq(delayed(m, fsm.ongoing("add") & settled, _SETTLE_CLOCKS))
         return m
 
 

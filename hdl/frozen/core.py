@@ -45,16 +45,12 @@ class FrozenCore(Core):
         m.submodules.frozen = frozen = self.frozen
         # The sample stays in its registers while the result is sent, so these bytes are steady.
         result_bytes, out = self._result_bytes(m), self.result
-        index, start = register(range(len(result_bytes))), Signal()
-        m.d.comb += [
-            frozen.i.valid.eq(self._capture(m, delayed(m, start))),
-            out.payload.byte.eq(delayed(m, select(index, result_bytes))),
-            out.payload.last.eq(delayed(m, index == len(result_bytes) - 1)),
-        ]
+        index = register(range(len(result_bytes)))
+        m.d.comb += out.payload.byte.eq(delayed(m, select(index, result_bytes)))
+        m.d.comb += out.payload.last.eq(delayed(m, index == len(result_bytes) - 1))
         m.d.sync += self.job.ready.eq(frozen.o.valid)
-        with m.FSM():
+        with m.FSM() as fsm:
             with m.State("idle"), m.If(self.job.valid):
-                m.d.comb += start.eq(1)
                 m.d.sync += index.eq(0)
                 m.next = "score"
             with m.State("score"), m.If(self.job.ready):
@@ -71,6 +67,8 @@ class FrozenCore(Core):
                     m.next = "idle"
                 with m.Else():
                     m.next = "choose"
+        start = delayed(m, fsm.ongoing("idle") & self.job.valid)
+        m.d.comb += frozen.i.valid.eq(self._capture(m, start))
         return m
 
     def _capture(self, m: Module, start: Value) -> Value:

@@ -34,8 +34,7 @@ class Boot(Component):
         connect(m, reader.pins, flipped(self.pins))
         refused = delayed(m, self.replies.valid & (self.replies.payload.status != Status.OK))
         written = Signal()
-        with m.If(reader.o.valid & ~reader.o.payload.all()):
-            m.d.sync += written.eq(1)
+        m.d.sync += written.eq(written | reader.o.valid & (reader.o.payload != 0xFF))
         m.d.comb += [
             self.to_host.payload.eq(self.replies.payload),
             self.to_host.valid.eq(self.replies.valid & self.done),

@@ -1,13 +1,13 @@
 """Reads the stored model from an SPI flash chip."""
 
 from amaranth import Cat, Const, Module, Signal
-from amaranth.lib import stream, wiring
-from amaranth.lib.wiring import Component, In, Out
+from amaranth.lib import stream
+from amaranth.lib.wiring import Component, In, Out, Signature
 
 from cellfab.hdl.lib.logic import delayed, register
 from cellfab.protocol import FLASH_MODEL_ADDRESS
 
-FLASH_PINS = wiring.Signature({"select": Out(1), "clock": Out(1), "copi": Out(1), "cipo": In(1)})
+FLASH_PINS = Signature({"select": Out(1), "clock": Out(1), "copi": Out(1), "cipo": In(1)})
 
 WAKE, READ = 0xAB, 0x03
 _CLOCKS_A_BIT = 4

@@ -31,6 +31,8 @@ class FrameReceiver(Component):
     the frame is either offered on `o` or reported by a pulse on `dropped`. A byte takes four
     clocks, or five if it completes a piece, and `i` stalls while an output does. `idle` says that
     nothing is left of any frame, which the proofs rely on.
+
+    `max_payload_bytes` must be a power of two.
     """
 
     i: In(stream.Signature(8))
@@ -40,7 +42,6 @@ class FrameReceiver(Component):
     idle: Out(1)
 
     def __init__(self, *, max_payload_bytes: int) -> None:
-        assert max_payload_bytes & (max_payload_bytes - 1) == 0
         self._count_bits = max_payload_bytes.bit_length()
         super().__init__()
 
@@ -63,7 +64,7 @@ class FrameReceiver(Component):
                 m.d.sync += byte.eq(self.i.payload)
                 with m.If(self.i.valid):
                     m.next = "examine"
-            with m.State("examine"):
+            with m.State("examine"):  # The comparisons above take this clock.
                 m.next = "decide"
             with m.State("decide"):
                 with m.If(is_escape):

@@ -1,5 +1,5 @@
 # amaranth: UnusedElaboratable=no
-"""Writes the loadable core as Verilog, beside the memory image of a model."""
+"""Writes the loadable engine as Verilog with stream ports, beside the image of a model."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -34,7 +34,10 @@ _HEADER = """\
 
 
 def export_loadable(model: Model, output: Path, *, board: str = "icebreaker") -> list[Path]:
-    """Returns the two files. The reservoir is left out unless the model is one."""
+    """Writes `output` and the model's .hex file beside it, and returns their paths.
+
+    The reservoir's pipeline is left out unless the model is a reservoir.
+    """
     target = get_board(board)
     require_streamable(model)
     capacity = target.capacity

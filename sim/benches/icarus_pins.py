@@ -15,7 +15,7 @@ from cellfab.requests import encode_all, load_requests
 from cellfab.sim.benches import uart_bench
 from cellfab.sim.harness import core_with_junk
 from cellfab.sim.vectors import Vector
-from cellfab.sim.virtual_board.library import harness_rtlil, run_yosys
+from cellfab.sim.virtual_board.library import FLATTEN, harness_rtlil, run_yosys
 
 _CAPACITY = Capacity(memory_words=1024)
 
@@ -28,13 +28,11 @@ def run(vectors: Sequence[Vector], *, waves: Path | None = None) -> list[bytes]:
             owners.append(index if opcode in (Opcode.CLASSIFY, Opcode.STEP) else None)
             requests.append((opcode, payload))
 
-    design = harness_rtlil(
-        Top(core_with_junk(_CAPACITY), divisor=uart_bench.DIVISOR, with_flash=False)
-    )
+    top = Top(core_with_junk(_CAPACITY), divisor=uart_bench.DIVISOR, with_flash=False)
     with TemporaryDirectory() as name:
         folder = Path(name)
         # Amaranth's own Verilog leaves some combinational outputs at X in Icarus.
-        run_yosys(design, "proc; flatten; opt_clean -purge; write_verilog harness.v", folder)
+        run_yosys(harness_rtlil(top), f"{FLATTEN}; write_verilog harness.v", folder)
         (folder / uart_bench.REQUESTS).write_bytes(encode_all(requests))
         runner, log = get_runner("icarus"), folder / "log"
         common: dict[str, Any] = {"hdl_toplevel": "harness", "build_dir": folder}

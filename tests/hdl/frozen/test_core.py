@@ -7,7 +7,7 @@ import pytest
 from cellfab.hdl.frozen.core import FrozenCore
 from cellfab.hdl.top import Top
 from cellfab.host.device.driver import Driver
-from cellfab.model import THRESHOLD, Scaling
+from cellfab.model import THRESHOLD, Model, Scaling
 from cellfab.sim import golden
 from cellfab.sim.random_models import random_network, random_samples
 from cellfab.sim.virtual_board import DIVISOR, VirtualBoard, VirtualLink, library_of
@@ -24,7 +24,7 @@ def with_all_three_widths(rng):
         bits=np.where(narrow, THRESHOLD, network.bits),
     )
     highest = np.where(is_bit, 1, np.where(is_byte, 255, 256))
-    return replace(model, front=Scaling.fit(np.array([0 * highest, highest])), circuit=network)
+    return Model.of(Scaling.fit(np.array([0 * highest, highest])), network, model.readout)
 
 
 def test_the_driver_gets_the_golden_tally_from_the_virtual_board():
