@@ -57,7 +57,7 @@ def file_options(
     label: Annotated[str | None, _column("The label column, by name or number from 1.")] = None,
     labels: Annotated[str | None, Option(metavar="FILE", help="Labels in a file apart.")] = None,
     label_from: Annotated[
-        Literal["name", "folder", "whole-name", "unnumbered"] | None,
+        Literal["name", "folder", "whole-name", "unnumbered", "upper-folder"] | None,
         Option(help="The part of each file's path that is its label."),
     ] = None,
     window: Annotated[int | None, Option(min=2, help="Cut recordings to so many rows.")] = None,

@@ -9,9 +9,8 @@ import numpy as np
 
 from cellfab.host.data.dataset import Context, Options, Schema
 from cellfab.host.data.errors import InputError, listed
-from cellfab.host.data.fields import MISSING, key
+from cellfab.host.data.fields import MISSING, key, label_key, look_up
 from cellfab.host.data.guesses import columns as guesses
-from cellfab.host.data.labels import label_key, look_up
 from cellfab.host.data.sheet import Sheet
 
 MAX_CATEGORIES = 64
@@ -27,17 +26,13 @@ class Roles(NamedTuple):
 
 def learn_columns(sheets: Sequence[Sheet], context: Context) -> Schema:
     """The schema of one row of these sheets, judged on the longest of the widest."""
-    sheets = sorted(
-        sheets, key=lambda sheet: (not sheet.header, -len(sheet.header or ()), -len(sheet))
-    )
+    sheets = sorted(sheets, key=lambda sheet: (-len(sheet.header or ()), -len(sheet)))
     sheet, names, options = sheets[0], sheets[0].names, context.options
     chosen = _chosen_roles(sheet, options)
     label = _named_label(sheet, options)
     label = None if label in chosen and not options.label else label
     free = [c for c in range(len(names)) if c not in chosen and c != label]
-    recorded = (
-        bool(options.window or len(sheets) > 1 or len(sheet.gaps)) and options.kind != "table"
-    )
+    recorded = guesses.may_be_recorded(sheets, options)
     left_out = {c: why for c in free if (why := _why_unread(sheets, c, recorded=recorded))}
     if options.labels or options.label_from:
         left_out |= {} if label is None else {label: "the labels come from elsewhere"}
@@ -104,10 +99,10 @@ def _why_unread(sheets: Sequence[Sheet], column: int, *, recorded: bool) -> str 
     """Why a column of the first sheet is no feature, or None if it is one."""
     name = sheets[0].names[column]
     lacking = [sheet for sheet in sheets if sheet.header and sheet.find(name) is None]
-    why, ignore = (
-        guesses.bookkeeping(sheets[0], column, recorded=recorded),
-        f"give --ignore {name!r}",
+    whys = (
+        guesses.bookkeeping(*one, recorded=recorded) for one in guesses.same_column(sheets, column)
     )
+    why, ignore = next((why for why in whys if why != "empty"), "empty"), f"give --ignore {name!r}"
     if why == "unsure":
         cause = f"{name!r} rises steadily, so it may be a feature or only count the rows"
         raise InputError(sheets[0].source, cause, f"give --keep {name!r}", ignore)
@@ -132,7 +127,8 @@ def _common_values(sheets: Sequence[Sheet], position: int) -> list[str]:
 def match_columns(sheet: Sheet, schema: Schema, context: Context) -> Roles:
     """Find a schema's columns in a sheet: by name if both have names, else by position."""
     label = _named_label(sheet, context.options, schema.label if schema.named else None)
-    label = label if context.schema or schema.label else None
+    if label is not None and not (schema.label or context.options.label):
+        label = None if sheet.names[label] in schema.columns else label  # Training passed it over.
     if not (sheet.header and schema.named):
         return _by_position(sheet, schema, label, context)
     found = [sheet.find(name) for name in schema.features]
@@ -163,43 +159,30 @@ def _by_position(sheet: Sheet, schema: Schema, label: int | None, context: Conte
     def readings(columns: list[int]) -> dict[tuple[int, ...], int | None]:
         """The features and the label, for each order that these columns may be in."""
         columns, found = [c for c in columns if c != label], {}
-        for at in (
-            dict(zip(o, columns, strict=True)) for o in orders if o and len(o) == len(columns)
-        ):
-            if name not in at or (label is None and _may_be_labels(sheet, at[name], context)):
+        for order in (order for order in orders if len(order) == len(columns) > 0):
+            at = dict(zip(order, columns, strict=True))
+            if name not in at or (
+                label is None and guesses.may_be_labels(sheet, at[name], context)
+            ):
                 found[tuple(at[one] for one in features)] = at.get(name, label)
         return found
+
+    def fits(columns: tuple[int, ...]) -> bool:
+        """Whether each column of words has some of the categories that it would be read as."""
+        known = dict(zip(columns, map(schema.categories.get, features), strict=True))
+        worded = [c for c in columns if sheet.numbers(c)[1].all()]
+        return all(max(look_up(sheet.words(c)[0], known[c] or [])) >= 0 for c in worded)
 
     filled = list(every)
     while filled and guesses.bookkeeping(sheet, filled[-1], recorded=False) == "empty":
         filled.pop()
     found = readings(every) | readings(filled)
-    if len(found) > 1:  # A column of words can only be read as categories.
-        found = {
-            one: found[one]
-            for one in found
-            if not any(
-                sheet.numbers(c)[1].all() and f not in schema.categories
-                for c, f in zip(one, features, strict=True)
-            )
-        }
-    found = found or readings(
-        [c for c in filled if not guesses.bookkeeping(sheet, c, recorded=True)]
-    )
+    if len(found) > 1:
+        found = {columns: found[columns] for columns in filter(fits, found)}
+    if not found:
+        found = readings([c for c in filled if not guesses.bookkeeping(sheet, c, recorded=True)])
     if len(found) != 1:
         cause = f"{len(every)} columns, but the model reads {count}, and cannot tell which"
         hint = "give --label COLUMN" if len(every) == count + 1 else ""
         raise InputError(sheet.source, cause, "give just the columns that it reads", hint)
     return Roles(*found.popitem())
-
-
-def _may_be_labels(sheet: Sheet, column: int, context: Context) -> bool:
-    """Whether a column is one placeholder, or mostly words or the model's classes."""
-    words, codes = sheet.words(column)
-    known = (np.array(look_up(words, context.classes)) >= 0)[codes]
-    is_placeholder = words in (["0"], ["-1"])
-    return (
-        not context.classes
-        or is_placeholder
-        or (known | np.isnan(sheet.numbers(column)[0])).mean() >= 0.5
-    )

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 MISSING = ("", "?", "NA", "NaN", "nan", "NAN", "N/A", "n/a", "#N/A", "<NA>")
 MISSING_NUMBER = (*MISSING, "na", "null", "NULL", "None", "none", "-nan")
 """A label or a category may be called `none` or `null`, but a number may not."""
+_WHOLE = re.compile(r"[-+]?(0|[1-9]\d{0,14})(\.0*)?|[-+]?\d\.\d+[eE][-+]?\d\d?", re.ASCII)
 FORMULA_ERROR = re.compile(r"#[A-Z/0]{3,}[!?]|Err:\d+")
 DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){1,2}|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4})"
@@ -82,3 +84,20 @@ def as_words(fields: pa.Array, mark: str) -> tuple[list[str], np.ndarray]:
     words = map(clean, encoded.dictionary.to_pylist())
     spelt = [word.translate(plain) if NUMBER[mark].match(word) else word for word in words]
     return spelt, encoded.indices.to_numpy()
+
+
+def label_key(label: object) -> int | str:
+    """What is left of a label however a program saved it: 1 for 1.0, True for TRUE."""
+    text = clean(str(label))
+    if _WHOLE.fullmatch(text) and (number := float(text)).is_integer():
+        return int(number) if abs(number) < 1e15 else text
+    return text.capitalize() if text.lower() in ("true", "false") else text
+
+
+def look_up(words: Sequence[object], known: Sequence[object]) -> list[int]:
+    """Each word's index among the known ones, or -1. Case and spacing count only to break a tie."""
+    exact = {str(label_key(one)): index for index, one in enumerate(known)}
+    # A spreadsheet drops the zeros of 007.
+    loose = {key(text).lstrip("0"): index for text, index in exact.items() if len(text) > 1}
+    texts = [str(label_key(word)) for word in words]
+    return [exact.get(text, loose.get(key(text).lstrip("0"), -1)) for text in texts]

@@ -7,11 +7,18 @@ import numpy as np
 
 from cellfab.host.data import formats
 from cellfab.host.data.dataset import Context, Dataset, Options
-from cellfab.host.data.fields import key
+from cellfab.host.data.fields import look_up
 from cellfab.host.data.guesses import files as guesses
-from cellfab.host.data.guesses.columns import LABEL_NAMES
-from cellfab.host.data.labels import array_labels, look_up, make_labels
+from cellfab.host.data.labels import array_labels, make_labels
 from cellfab.host.data.sheet import Sheet
+
+_PARTS = {
+    "whole-name": "each file's name",
+    "unnumbered": "each file's name, less the number or date at its end",
+    "folder": "each file's folder",
+    "unnumbered-folder": "each file's folder, less the number or date at its end",
+    "upper-folder": "the folder above each file's folder",
+}
 
 
 def with_labels(data: Dataset, context: Context, *, one_each: bool) -> Dataset:
@@ -24,18 +31,19 @@ def with_labels(data: Dataset, context: Context, *, one_each: bool) -> Dataset:
         return replace(data, y=None)
     if options.labels:
         return replace(data, y=_listed_labels(Path(options.labels), data, options))
-    if not options.label_from and (data.y is not None or (len(data.files) == 1 and not trained)):
+    by_path = len(data.files) > 1
+    if trained:  # A table's name says nothing of its rows, unless it did in training.
+        has_no_column = trained.label is None and trained.kind != "table"
+        by_path = bool(trained.label_from or trained.cut or has_no_column)
+    if not (options.label_from or (by_path and data.y is None)):
         return data
     if trained and options.label_from in (None, "name"):
-        parts = ["whole-name", "unnumbered", "folder", "unnumbered folder", "upper folder"]
-        parts = parts[:2] if options.label_from else parts
+        parts = list(_PARTS)[: 2 if options.label_from else None]
         parts.insert(0, trained.label_from if trained.label_from in parts else "unnumbered")
     else:
         parts = [guesses.label_source(data.files, options, one_each=one_each)]
     if not trained:
-        context.notes.append(
-            f"label: each file's {parts[0].replace('unnumbered', 'name less its number')}"
-        )
+        context.notes.append(f"label: {_PARTS[parts[0]]}")
         data = replace(data, schema=replace(data.schema, label_from=parts[0]))
     labels, n_known = [], 0
     for spellings in map(guesses.spellings, data.files):
@@ -53,23 +61,9 @@ def _listed_labels(path: Path, data: Dataset, options: Options) -> np.ndarray:
     plain = Options(header=0, encoding=options.encoding)
     sheet = formats.load(path, Context(plain, None, (), True, []))
     assert isinstance(sheet, Sheet)
-    texts = [
-        np.array(words, object)[codes]
-        for words, codes in map(sheet.words, range(len(sheet.columns)))
-    ]
-    if len(texts) > 1 and all(set(one) <= {"0", "1"} for one in texts):
+    worded = map(sheet.words, range(len(sheet.columns)))
+    texts = [np.array(words, object)[codes] for words, codes in worded]
+    if len(texts) > 1 and all(set(column) <= {"0", "1"} for column in texts):
         return array_labels(np.array(texts, int).T)
-    named = [
-        c
-        for c, one in enumerate(texts)
-        if key((sheet.header or one)[c if sheet.header else 0]) in LABEL_NAMES
-    ]
-    y = texts[named[0] if named else -1]
-    for column in texts if len(data.files) > 1 < len(texts) else ():
-        rows = {Path(name).name: row for row, name in enumerate(column)}
-        found = [rows.get(Path(file).name, rows.get(Path(file).stem, -1)) for file in data.files]
-        if -1 not in found and len(set(found)) == len(found):
-            return array_labels(y[found])[data.file_of]
-    may_be_a_name = not sheet.header and y[0] not in y[1:]
-    y = y[1:] if may_be_a_name and (named or len(y) not in (len(data), len(data.files))) else y
-    return array_labels(y)[data.file_of] if len(y) == len(data.files) > 1 else array_labels(y)
+    y = array_labels(guesses.listed_labels(texts, sheet.header, data))
+    return y[data.file_of] if len(y) == len(data.files) > 1 else y

@@ -1,6 +1,5 @@
 """Labels, from their text to the values that a model has."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -8,18 +7,8 @@ import numpy as np
 
 from cellfab.host.data.dataset import Context, Dataset
 from cellfab.host.data.errors import InputError, check_limits
-from cellfab.host.data.fields import MISSING, clean, key
+from cellfab.host.data.fields import MISSING, label_key, look_up
 from cellfab.host.data.guesses import columns as guesses
-
-_WHOLE = re.compile(r"[-+]?(0|[1-9]\d{0,14})(\.0*)?|[-+]?\d\.\d+[eE][-+]?\d\d?", re.ASCII)
-
-
-def label_key(label: object) -> int | str:
-    """What is left of a label however a program saved it: 1 for 1.0, True for TRUE."""
-    text = clean(str(label))
-    if _WHOLE.fullmatch(text) and (number := float(text)).is_integer():
-        return int(number) if abs(number) < 1e15 else text
-    return text.capitalize() if text.lower() in ("true", "false") else text
 
 
 def make_labels(words: Sequence[object], codes: np.ndarray) -> np.ndarray:
@@ -105,12 +94,3 @@ def _check_classes(data: Dataset, y: np.ndarray, counts: dict[object, int]) -> N
     for typo, usual in suspects:
         place, cause = data.place(np.argmax(y == typo)), f"label {typo!r} looks like {usual!r}"
         raise InputError(place, cause, "spell them alike", "give --exact-labels if they differ")
-
-
-def look_up(words: Sequence[object], known: Sequence[object]) -> list[int]:
-    """Each word's index among the known ones, or -1. Case and spacing count only to break a tie."""
-    exact = {str(label_key(one)): index for index, one in enumerate(known)}
-    # A spreadsheet drops the zeros of 007.
-    loose = {key(text).lstrip("0"): index for text, index in exact.items() if len(text) > 1}
-    texts = [str(label_key(word)) for word in words]
-    return [exact.get(text, loose.get(key(text).lstrip("0"), -1)) for text in texts]

@@ -23,15 +23,13 @@ def of_sheets(sheets: list[Sheet], context: Context) -> Dataset:
     options, trained = context.options, context.schema
     dialect.settle_decimal_marks(sheets, context)
     schema = trained or learn_columns(sheets, context)
-    # A series model that never saw columns takes an axis to a column, or else a sample to a row.
-    is_narrow = len(sheets[0].columns) < math.prod(schema.shape)
-    if schema.kind == "series" and not schema.features and is_narrow:
+    if samples.has_an_axis_to_a_column(len(sheets[0].columns), schema):
         schema = replace(schema, cut="gaps")
     roles = [match_columns(sheet, schema, context) for sheet in sheets]
     sheets = [without_faults(*pair, schema, context) for pair in zip(sheets, roles, strict=True)]
     starts = np.cumsum([0, *map(len, sheets[:-1])])
     gaps = np.concatenate([sheet.gaps + start for sheet, start in zip(sheets, starts, strict=True)])
-    one_each = not (options.window or options.kind == "table" or 2 * len(gaps) > len(sheets))
+    one_each = samples.may_be_one_each(len(sheets), len(gaps), options)
     rows = with_labels(as_rows(sheets, roles, schema, context), context, one_each=one_each)
     _note_reading(sheets, context)
     if trained and not schema.cut:
@@ -67,20 +65,16 @@ def _note_reading(sheets: list[Sheet], context: Context) -> None:
     """Note each dialect, unless it is the model's, and count the lines that are not rows."""
     usual = _PLAIN | context.schema.dialect if context.schema else {}
     for sheet in sheets:
-        choices = {
-            k: v for k, v in sheet.dialect.items() if v not in (usual.get(k), dialect.NO_SEPARATOR)
-        }
-        said = [f"{choice} {value!r}" for choice, value in choices.items()]
+        new = [(choice, one) for choice, one in sheet.dialect.items() if one != usual.get(choice)]
+        said = [f"{choice} {one!r}" for choice, one in new if one != dialect.NO_SEPARATOR]
         if said and not (context.schema or sheet.header):
             said.append("no header")
-        if choices.get("encoding") == "windows-1252":
-            said.append("as it is not UTF-8 (--encoding names another)")
+        if ("encoding", "windows-1252") in new:
+            said[0] += " (as it is not UTF-8; --encoding names another)"
         if said:
             context.notes.append(f"read with {', '.join(said)}")
     for reason in dict.fromkeys(reason for sheet in sheets for reason in sheet.left_out):
-        found = [
-            (sheet.source, line) for sheet in sheets for line in sheet.left_out.get(reason, ())
-        ]
+        found = [(one.source, line) for one in sheets for line in one.left_out.get(reason, ())]
         for source, line in found[:1]:
             context.notes.append(f"left out {len(found):,} {reason}, from {source}, line {line}")
 

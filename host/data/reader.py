@@ -122,6 +122,8 @@ def _check_options(contents: Sequence[Sheet | Samples], context: Context) -> Non
         reasons |= dict.fromkeys([*_FOR_COLUMNS, *group], "data that has no columns")
     if schema:
         reasons |= dict.fromkeys(_FOR_TRAINING, "a trained model")
+    if not context.labelled:
+        reasons |= dict.fromkeys(["labels", "label_from"], "data that needs no labels")
     by_rows = schema and schema.features and not schema.cut
     if by_rows or options.size or (schema or options).kind in ("table", "image"):
         reasons["window"] = "rows that are whole samples"

@@ -9,7 +9,7 @@ from cellfab.host.data import labels
 from cellfab.host.data.columns import Roles
 from cellfab.host.data.dataset import Context, Dataset, Schema
 from cellfab.host.data.errors import SKIP, InputError, check_limits, listed
-from cellfab.host.data.fields import FORMULA_ERROR, MISSING, is_number
+from cellfab.host.data.fields import FORMULA_ERROR, MISSING, is_number, look_up
 from cellfab.host.data.sheet import Sheet
 
 
@@ -90,7 +90,7 @@ def _values(
     if categories is None:
         return sheet.numbers(column)[0][None]
     words, codes = sheet.words(column)
-    found = np.array(labels.look_up(words, categories))
+    found = np.array(look_up(words, categories))
     if new := [
         repr(word)
         for word, index in zip(words, found, strict=True)

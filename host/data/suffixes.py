@@ -13,6 +13,7 @@ SUFFIXES = {
 }
 """Of files that differ only in their suffix, a folder gives the one that is listed first."""
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
+_NOT_READ = re.compile(r"(?i)\.(ya?ml|toml|cbor|mat|h(df)?5|pkl|feather|wav|mp[34]|flac|pdf|docx)")
 _NOT_DECODED = ("BUFR", "EPS", "GRIB", "HDF5", "MPEG", "WMF")
 """Pillow only recognises these formats, or has another program draw them."""
 
@@ -33,3 +34,9 @@ def format_of(path: Path) -> str | None:
 
     decoder = Image.registered_extensions().get(path.suffix.lower())
     return "images" if decoder in Image.OPEN and decoder not in _NOT_DECODED else None
+
+
+def other_format(path: Path) -> str | None:
+    """The name of a file's format, if that is a known one which is not read."""
+    found = _NOT_READ.fullmatch(plain_name(path).suffix)
+    return found[1].upper() if found else None

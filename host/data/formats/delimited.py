@@ -1,7 +1,6 @@
 """CSV and its relatives, which Arrow splits into fields."""
 
 import csv
-import re
 from pathlib import Path
 
 import numpy as np
@@ -15,12 +14,15 @@ from cellfab.host.data.formats.grid import trimmed
 from cellfab.host.data.formats.streams import read_text
 from cellfab.host.data.guesses import dialect, margins
 from cellfab.host.data.sheet import Sheet
+from cellfab.host.data.suffixes import other_format
 
 
 def load(path: Path, context: Context) -> Sheet:
-    text, encoding = read_text(path, context)
-    if other := re.match(r'\s*(?:(?P<JSON>(\[\s*)?\{\s*"|\[\s*\[)|(?P<XML>(?i:<[?!h])))', text):
-        raise InputError(path, f"{other.lastgroup} is not read", "save the values as CSV")
+    if not (other := other_format(path)):
+        text, encoding = read_text(path, context)
+        other = dialect.markup(text)
+    if other:
+        raise InputError(path, f"{other} is not read", "save the values as CSV")
     text, separator, names = dialect.plain_text(text, context)
     top = [line + "\n" for line in dialect.first_lines(text)]
     reader = csv.reader(top, delimiter=separator, skipinitialspace=True)

@@ -10,6 +10,7 @@ from cellfab.host.data.dataset import Context
 from cellfab.host.data.errors import InputError
 from cellfab.host.data.fields import is_word
 from cellfab.host.data.guesses import margins
+from cellfab.host.data.guesses.samples import has_an_axis_to_a_column
 from cellfab.host.data.sheet import Sheet
 
 
@@ -31,7 +32,8 @@ def trimmed(sheet: Sheet, head: margins.Head, context: Context) -> Sheet:
         "repeat(s) of the header": repeats & ~below,
     }
     # A line of bare separators gets a prediction, as all its fields may be missing.
-    by_rows = context.schema and not (context.schema.cut or context.options.window)
+    schema = context.schema
+    by_rows = schema and not (schema.cut or has_an_axis_to_a_column(head.width, schema))
     if by_rows and not context.labelled and sheet.typed is None:
         blank &= head.width > 1  # With one column, a missing field is an empty line.
     else:

@@ -1,5 +1,6 @@
 """From a file, compressed or not, to bytes and to text."""
 
+from itertools import islice
 from pathlib import Path
 from typing import IO
 from zipfile import ZipFile
@@ -14,7 +15,8 @@ def read_bytes(path: Path) -> bytes:
     """The content of a file, unpacked."""
     check_limits(path, bytes=path.stat().st_size)
     with _open(path) as file:
-        content = file.read(LIMITS["bytes"] + 1)
+        blocks = iter(lambda: file.read(2**24), b"")
+        content = b"".join(islice(blocks, LIMITS["bytes"] // 2**24 + 1))
     check_limits(path, bytes=len(content))
     return content
 

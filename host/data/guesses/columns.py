@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from cellfab.host.data.dataset import Context, Options
 from cellfab.host.data.errors import InputError
-from cellfab.host.data.fields import DATE, MISSING, is_word, key, split_unit
+from cellfab.host.data.fields import DATE, MISSING, is_word, key, look_up, split_unit
 from cellfab.host.data.sheet import Sheet
 
 LABEL_NAMES = ("label", "class", "target")
@@ -25,6 +26,12 @@ _SECONDS = {
     "min": 60,
     "s|sec|seconds": 1,
 }
+
+
+def may_be_recorded(sheets: Sequence[Sheet], options: Options) -> bool:
+    """Whether rows may be time steps, as far as can be told before the columns are known."""
+    is_cut = options.window or len(sheets) > 1 or len(sheets[0].gaps)
+    return bool(is_cut) and options.kind != "table"
 
 
 def bookkeeping(sheet: Sheet, column: int, *, recorded: bool) -> str | None:
@@ -147,10 +154,19 @@ def unnamed_label(sheets: Sequence[Sheet], columns: list[int]) -> int | None:
     like_the_others = values[0] > 9 and np.isin(values, others).mean() > 0.5
     changes = np.flatnonzero(np.diff(sheet.numbers(label)[0])) + 1
     varies_in_a_gesture = len(sheet.gaps) > 1 and not np.isin(changes, sheet.gaps).all()
-    if _class_count(values) > 30 or values[0] < -1 or like_the_others or varies_in_a_gesture:
+    few = _class_count(values) <= 30 or 1 < len(values) <= min(5, len(sheet) / 10)
+    if not few or values[0] < -1 or like_the_others or varies_in_a_gesture:
         return None
     cause = f"column {sheet.names[label]!r} or the files' names may be the labels"
     raise InputError(sheet.source, cause, f"give --label {label + 1}", "give --label-from name")
+
+
+def may_be_labels(sheet: Sheet, column: int, context: Context) -> bool:
+    """Whether a column with no name is a placeholder, or mostly words or the model's classes."""
+    words, codes = sheet.words(column)
+    known = (np.array(look_up(words, context.classes)) >= 0)[codes]
+    share = (known | np.isnan(sheet.numbers(column)[0])).mean()
+    return not context.classes or words in (["0"], ["-1"]) or share >= 0.5
 
 
 def same_column(sheets: Sequence[Sheet], column: int) -> list[tuple[Sheet, int]]:

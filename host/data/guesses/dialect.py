@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from cellfab.host.data.dataset import Context
 from cellfab.host.data.errors import InputError
@@ -35,13 +36,19 @@ def first_lines(text: str) -> list[str]:
     return text[:4_000_000].split("\n", HEAD_LINES)[:HEAD_LINES]
 
 
+def markup(text: str) -> str | None:
+    """Whether text starts as "JSON" or as "XML" does."""
+    found = re.match(r'\s*(?:(?P<JSON>(\[\s*)?\{\s*"|\[\s*\[)|(?P<XML>(?i:<[?!h])))', text)
+    return found.lastgroup if found else None
+
+
 def plain_text(text: str, context: Context) -> tuple[str, str, list[str] | None]:
     """Text without a logger's marks, its separator, and the names that stood before its values."""
     lines = _data_lines(text)
     for mark in _MARKS:
         if _on_most(lines, mark) and (mark != _MARKS[-1] or not _on_most(lines, r"[(\[<{]")):
             lines = _data_lines(text := re.sub(f"(?m){mark}", "", text))
-    if form := _named_values(lines):
+    if not context.options.header and (form := _named_values(lines)):
         separator = context.options.separator or "\t"
         return form[0].sub(lambda line: separator.join(line.groups()), text), separator, form[1]
     separator = context.options.separator or _separator(lines, context)
@@ -69,7 +76,7 @@ def _named_values(lines: Sequence[str]) -> tuple[re.Pattern[str], list[str]] | N
         found = [_NAME.search(" " * (not n) + part) for n, part in enumerate(between[:-1])]
         if count > 0.8 * len(lines) and found and (found[0] or 2 * found.count(None) < len(found)):
             parts = [r"[ \t]*".join(["", *map(re.escape, part.split()), ""]) for part in between]
-            pattern = r"([-+]?[\w.][-+\w.:]*?)(?![\d.])".join(parts)
+            pattern = r"(?<![\w.])([-+]?[\w.][-+\w.:]*?)(?![\d.])".join(parts)
             return re.compile(f"(?m)^{pattern}$"), [name[1] if name else "" for name in found]
     return None
 
@@ -77,7 +84,8 @@ def _named_values(lines: Sequence[str]) -> tuple[re.Pattern[str], list[str]] | N
 def _separator(lines: Sequence[str], context: Context) -> str:
     """The one that most lines have. Among several, it is the model's or else CleverCSV's choice."""
     trained, bare = context.trained("separator"), [re.sub('"[^"]*"', "0", s).strip() for s in lines]
-    if context.trained("decimal") == "," and all(map(NUMBER[","].match, lines)):
+    reads_one = context.schema and len(context.schema.features) == 1
+    if reads_one and context.trained("decimal") == "," and all(map(NUMBER[","].match, lines)):
         return NO_SEPARATOR
     bare = [line.removesuffix(";") if line.count(";") == 1 else line for line in bare]
     found = {c for c in f",;\t|{trained or ''}" if 2 * sum(c in s for s in bare) > len(bare)}
@@ -129,6 +137,8 @@ def _shown_mark(sheet: Sheet) -> tuple[str | None, tuple[bool, int, str] | None]
     votes, doubts = Counter[str](), []
     for c, column in enumerate(sheet.columns):
         fields = set(sheet.sample(c, untyped=True)) if pa.types.is_string(column.type) else set()
+        if fields and sheet.dialect.get("separator") == ";" and not votes:  # A mark may be rare.
+            fields.update(column.filter(pc.match_substring_regex(column, "[.,]"))[:99].to_pylist())
         has_whole = any(field.lstrip("-").isdigit() for field in fields)
         for field in (field for field in fields if "." in field or "," in field):
             marks = [mark for mark, pattern in NUMBER.items() if pattern.match(field)]

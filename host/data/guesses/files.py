@@ -1,13 +1,17 @@
 """Guesses about files: which ones in a folder are data, and what class a path names."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from cellfab.host.data.dataset import Options, Samples
+import numpy as np
+
+from cellfab.host.data.dataset import Dataset, Options, Samples
 from cellfab.host.data.errors import InputError, listed
 from cellfab.host.data.fields import clean, key
+from cellfab.host.data.guesses.columns import LABEL_NAMES
 from cellfab.host.data.sheet import Sheet
 from cellfab.host.data.suffixes import SUFFIXES, format_of, plain_name
 
@@ -17,11 +21,17 @@ _PARTS = {
     "train": re.compile(r"(?i)(^|[-_.])train(ing)?($|[-_.])"),
     "test": re.compile(r"(?i)(^|[-_.])(test(ing)?|t10k)($|[-_.])"),
 }
-_SURE_TAKE = (
-    r"[ ._-]+\d{4}-?\d\d-?\d\d.*|(?<!\d)\.\w*\d.*|\.(?=[a-z\d]{7})\d*[a-z]+\d.*"
-    r"| ?\(\d+\)|[ ._-]*0+[01]|[ _-]+(?i:take|run|rep|trial|session|sample)[ _-]?\d+"
+_TAKE = re.compile(
+    r"""(?<=.) (?:
+        (?P<sure> [ ._-]+\d{4}-?\d\d-?\d\d.*                     # A date or a Unix time
+        | (?<!\d)\.(?=.*\d).{7,} | \.(?=[a-z\d]{7})\d*[a-z]+\d.*  # An id after a dot
+        | [ ]?\(\d+\) | (?:[ _-]+|(?<=[^\W\d]))0+[01]            # (2), or the start of 01, 02, ...
+        | [ _-]+(?i:take|run|rep|trial|session|sample)[ _-]?\d+ )
+        | [ ._-]+\d+ | (?<=[^\W\d])\d+ | (?<!\d)\..+             # These may be part of a class.
+    ) $""",
+    re.VERBOSE,
 )
-_TAKE = re.compile(rf"(?<=.)(?:(?P<sure>{_SURE_TAKE})|[ ._-]+\d+|(?<=[^\W\d])\d+|(?<!\d)\..+)$")
+_SITTING = re.compile(r"(?i)(day|session|take|run|trial|rec\w*)[ _-]?\d+|[-\d_ ]{10,}")
 _SENSOR = re.compile(
     r"(?i)(?<![a-z])(acc(?=el|\b|[_\d])|gyr|mag(?=neto|\b|[_\d])|gravity|orientation|baro)"
 )
@@ -75,14 +85,14 @@ def side_files(contents: dict[Path, Sheet | Samples | InputError]) -> list[Path]
 
 def spellings(file: str) -> dict[str, str]:
     """Each part of a path that may be its class."""
-    path = plain_name(Path(file).absolute())
+    path = plain_name(Path(os.path.abspath(file)))
     name, folder = clean(path.stem), clean(path.parent.name)
     return {
         "whole-name": name,
         "unnumbered": _TAKE.sub("", name, 1),
         "folder": folder,
-        "unnumbered folder": _TAKE.sub("", folder, 1),
-        "upper folder": clean(path.parent.parent.name),
+        "unnumbered-folder": _TAKE.sub("", folder, 1),
+        "upper-folder": clean(path.parent.parent.name),
     }
 
 
@@ -98,10 +108,12 @@ def label_source(files: Sequence[str], options: Options, *, one_each: bool) -> s
             cause = f"the folders ({folders[0]}) or the file names ({bare[0]}) may be the classes"
             raise InputError(files[0], cause, "give --label-from folder", "give --label-from name")
         source = "folder" if unnamed or n_folders < len(files) else "name"
-    if source == "folder" and len(set(bare_folders)) == 1 < len(set(uppers)):
-        return "upper folder"
+    is_dated = len(set(bare_folders)) == 1 and all(map(_is_a_take, folders))
+    sittings = n_folders == 1 or is_dated or all(map(_SITTING.fullmatch, folders))
+    if source == "folder" and sittings and len(set(uppers)) > 1:
+        return "upper-folder"
     if source == "folder" and len(set(bare_folders)) > 1 and all(map(_is_a_take, folders)):
-        return "unnumbered folder"
+        return "unnumbered-folder"
     if source not in (None, "name"):
         return str(source)
     sure = {short for short, name in zip(bare, whole, strict=True) if _is_a_take(name)}
@@ -109,7 +121,7 @@ def label_source(files: Sequence[str], options: Options, *, one_each: bool) -> s
     unsure = [short for short, count in merged.items() if count > 1 and short not in sure]
     if len(merged) == 1 or not (unsure or sure):
         return "whole-name"
-    if unsure and not (one_each and max(merged.values()) > 2):
+    if unsure and not (images or (one_each and max(merged.values()) > 2)):
         alike = [name for name, short in zip(whole, bare, strict=True) if short == unsure[0]]
         hints = "give --label-from unnumbered for one", "give --label-from whole-name for several"
         raise InputError(listed(alike, 3), "these may be one class or several", *hints)
@@ -119,6 +131,25 @@ def label_source(files: Sequence[str], options: Options, *, one_each: bool) -> s
 def _is_a_take(name: str) -> bool:
     """Whether a name ends in what can only be a date or the number of a repetition."""
     return bool((ending := _TAKE.search(name)) and ending["sure"])
+
+
+def listed_labels(
+    texts: list[np.ndarray], header: Sequence[str] | None, data: Dataset
+) -> np.ndarray:
+    """The labels among the columns of a file of them, put in the files' order if it names them."""
+    names = header or [column[0] for column in texts]
+    named = [c for c, name in enumerate(names) if key(name) in LABEL_NAMES]
+    y = texts[named[0] if named else -1]
+    for column in texts if len(data.files) > 1 < len(texts) else ():
+        rows = {Path(name).name: row for row, name in enumerate(column)}
+        found = [rows.get(Path(file).name, rows.get(Path(file).stem, -1)) for file in data.files]
+        if -1 not in found and len(set(found)) == len(found):
+            return y[found]
+        if max(found) >= 0 and any(format_of(Path(name)) for name in column[-1:]):
+            file = data.files[found.index(min(found))]
+            raise InputError(file, "not named once in --labels", "list each file once")
+    is_extra = named or len(y) not in (len(data), len(data.files))
+    return y[1:] if not header and is_extra and y[0] not in y[1:] else y
 
 
 def check_one_sensor(sheets: Sequence[Sheet], clocks: Sequence[list[int]]) -> None:

@@ -123,6 +123,8 @@ class _Top:
         is_the_models = schema and schema.named and keys >= set(map(key, schema.features))
         if is_the_models or (self._hits(self.first) and all(is_new)):
             return True
+        steps = np.diff([float(re.sub(r"\D", "", number) or 0) for number in numbers])
+        rises = len(steps) > 1 and bool((steps > 0).all())
         if len(numbers) > 2 and _count_up(numbers, 0):  # As pandas names columns.
             if len(numbers) > 5 or (self._has_fractions() and not schema):
                 return True
@@ -130,13 +132,12 @@ class _Top:
         elif schema:
             is_unclear = not (self.numeric or keys & self.known_words) and any(map(_is_name, row))
         else:
-            is_unclear = len(numbers) > 5 and _count_up(numbers, 1)
+            are_whole = "".join(row).isdigit() and (self._has_fractions() or len(row) > 5)
+            is_unclear = rises and are_whole and len(set(steps)) == 1
         if is_unclear:
             hints = "give --header 0", f"give --header {line}"
             raise InputError(f"{source}, line {line}", "this may be data or a header", *hints)
-        steps = np.diff([float(re.sub(r"\D", "", number) or 0) for number in numbers])
-        may_be_names = not self.numeric or (len(steps) > 1 and (steps > 0).all())
-        return bool(not schema and is_new and all(is_new) and may_be_names)
+        return bool(not schema and is_new and all(is_new) and (rises or not self.numeric))
 
     def units_and_start(self, header: int | None) -> tuple[int | None, int]:
         """The row of units if there is one, and the first row of data, faulty or not."""

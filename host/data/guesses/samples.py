@@ -1,5 +1,6 @@
 """Guesses about what a sample is: a row, a stretch of rows or a file; a series or an image."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -27,22 +28,36 @@ def how_to_cut(rows: Dataset, gaps: np.ndarray, options: Options, *, timed: bool
         return "gaps" if len(gaps) else "file"
     edges = np.union1d(np.flatnonzero(np.diff(rows.file_of)) + 1, gaps)
     changes, n_classes = np.flatnonzero(rows.y[1:] != rows.y[:-1]) + 1, len(set(rows.y.tolist()))
-    length = np.median(np.diff([0, *edges, len(rows)]))
-    if length < (8 if in_column else 3) or not np.isin(changes, edges).all():
+    lengths = np.diff([0, *edges, len(rows)])
+    if np.median(lengths) < (8 if in_column else 3) or not np.isin(changes, edges).all():
         return None
     shows_time = timed or _looks_recorded(rows)
     recorded, width = shows_time or options.kind == "series", rows.X.shape[1]
     # Empty lines also part the classes of a sorted table, but not every few rows of one class.
-    fewest = n_classes + 1 if recorded and not in_column else max(6, 2 * n_classes)
+    is_likely = not in_column and (recorded or have_one_length(lengths))
+    fewest = n_classes + 1 if is_likely else max(6, 2 * n_classes)
     if len(edges) + 1 >= fewest and 2 * len(gaps) > n_files:
         return "gaps"
     signal_in_a_row = not (shows_time or rows.schema.named) and width >= 2 * SHORTEST_SERIES
     if n_files > n_classes and (recorded or not in_column) and not signal_in_a_row:
+        if not recorded and any(1 < len(np.unique(one)) <= 5 for one in rows.X[:2000].T):
+            cause = "each file may be a recording, or a table with a column of labels"
+            raise InputError(rows.files[0], cause, "give --kind series", "give --label COLUMN")
         return "file"
     if recorded and not in_column and not (options.kind and width >= SHORTEST_SERIES):
         hints = "give --window N for the rows of a sample", "give --kind table if each row is one"
         raise InputError(rows.files[0], "a recording with no empty lines between samples", *hints)
     return None
+
+
+def may_be_one_each(n_files: int, n_gaps: int, options: Options) -> bool:
+    """Whether each file may be one sample, as far as can be told before the labels are known."""
+    return not (options.window or options.kind == "table" or 2 * n_gaps > n_files)
+
+
+def has_an_axis_to_a_column(n_columns: int, model: Schema) -> bool:
+    """Whether a file for a series model that never saw columns is too narrow for whole samples."""
+    return model.kind == "series" and not model.features and n_columns < math.prod(model.shape)
 
 
 def _looks_recorded(rows: Dataset) -> bool:

@@ -174,10 +174,12 @@ def gestures(count):
     [
         ("0.5kg 0.75kg 1.0kg 1.5kg", "0.5kg 0.75kg 1.0kg 1.5kg"),
         ("gear1 gear2 gear3", "gear1 gear2 gear3"),
-        ("a_01 a_02 b.1 b.2", "a a b b"),
+        ("a_01 a_02 b.2k3j4l5a b.1658167281046", "a a b b"),
+        ("50 100 0.01", "0.01 50 100"),
         ("0.5kg_take1 0.5kg_take2 1kg(1) 1kg", "0.5kg 0.5kg 1kg 1kg"),
         ("run-2024-03-01_10-00/Data walk-2024-03-01_10-05/Data", "run walk"),
         ("run/day1/Data run/day2/Data walk/day1/Data", "run run walk"),
+        ("mon/gear1/x mon/gear2/x tue/gear1/x", "gear1 gear2 gear1"),
         ("NA no", "NA no"),
     ],
 )

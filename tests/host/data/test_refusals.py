@@ -303,7 +303,7 @@ CASES = {
         "changes with every row",
         {f"d/{name}.csv": "ACC,0.5,1.5\nGYR,2.5,0.5\n" * 20 for name in "ab"},
         [TWO],
-        {"window": 10},
+        {"window": 10, "label_from": "name"},
     ),
     "one axis with decimal commas": Case(
         "header has 1 name",
@@ -311,6 +311,33 @@ CASES = {
         [TWO],
         {"window": 10, "label_from": "name"},
         {"CHARACTER": ";"},
+    ),
+    "file with no label": Case(
+        "b_02.csv: not named once",
+        TAKES | {"d/y.csv": "a_01.csv,p\na_02.csv,q\nb_01.csv,p\nb_03.csv,q\n"},
+        [TAKES | {"d/y.csv": "a_01.csv,p\na_02.csv,q\nb_01.csv,p\nb_02.csv,q\n"}],
+        {"labels": "d/y.csv"},
+    ),
+    "a sound": Case("WAV is not read", {"a.wav": b"RIFF"}, [GOOD]),
+    "wavelengths": Case(
+        "line 1: this may be data", table("400,410,420", lambda i: f"0.5,{i % 7}.5,{i % 2}")
+    ),
+    "a rare mark": Case(
+        "line 5002.*may have", "a;label\n" + "7;x\n8;y\n" * 2500 + "1,234;x\n" + "7;y\n" * 5000
+    ),
+    "classes after a dot": Case(
+        "may be one class",
+        {f"d/{n}.csv": capture(*[20] * 4) for n in ("pump.3bar", "pump.5bar", "fan")},
+    ),
+    "tables or recordings": Case(
+        "a table with a column of labels",
+        {
+            f"d/{month}_0{n}.csv": "won,a\n"
+            + "".join(f"{RNG.integers(2)},{RNG.normal():.2f}\n" for _ in range(50))
+            for month in ("jan", "feb")
+            for n in (1, 2)
+        },
+        values={"COLUMN": "won"},
     ),
     "no gaps": Case(
         "no empty lines", {"d/a.csv": capture(60), "d/b.csv": capture(60)}, values={"N": 20}

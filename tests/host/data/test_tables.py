@@ -367,3 +367,17 @@ def test_limits(load, monkeypatch, what, limit):
     monkeypatch.setitem(errors.LIMITS, what, limit)
     with pytest.raises(ValueError, match=f"limit (of|is) {limit}"):
         load({"t.csv.gz": gzip.compress(CLEAN.encode())})
+
+
+def test_the_source_of_labels_is_remembered(load):
+    by_column = load("a,label\n" + "1.5,0\n2.5,1\n" * 3)
+    with pytest.raises(ValueError, match="no labels"):
+        load({"1.csv": "a\n1.5\n2.5\n"}, trained=by_column)
+    files = {f"d/{name}.csv": CLEAN for name in ("dry", "wet")}
+    by_name = load(files, label_from="name")
+    assert load(files, trained=by_name).y.tolist() == ["dry"] * 30 + ["wet"] * 30
+
+
+def test_a_column_that_is_empty_in_one_file_is_kept(load):
+    data = load({"a.csv": "p,q,label\n" + "1.5,,x\n" * 5, "b.csv": "p,q,label\n2.5,7,y\n"})
+    assert data.schema.features == ["p", "q"]
