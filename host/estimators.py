@@ -20,7 +20,7 @@ def estimator_of(model: Model) -> ModelEstimator:
     if model.training is None:
         raise ValueError("no estimator made this model: read it with read_model")
     estimator_class = getattr(cellfab, ESTIMATORS[model.training.estimator])
-    if unknown := model.training.settings.keys() - estimator_class().get_params().keys():
+    if unknown := model.training.settings.keys() - estimator_class.__dataclass_fields__.keys():
         raise ValueError(f"the model has the unknown setting {unknown.pop()!r}: upgrade cellfab")
     return estimator_class.from_model(model)
 

@@ -6,7 +6,8 @@ import pytest
 from cellfab.model import THRESHOLD, Comparator, Network, Tally
 from cellfab.sim import golden
 from cellfab.sim.golden.encoder import input_bits
-from cellfab.sim.vectors import VECTORS_FILE, derive, load_vectors
+from cellfab.sim.vectors import VECTORS_FILE, load_vectors
+from support.golden_vectors import derive
 
 
 @pytest.mark.parametrize("vector", load_vectors(), ids=lambda vector: vector.name)
@@ -16,7 +17,7 @@ def test_vectors(vector):
 
 
 def test_the_committed_vectors_are_the_derived_ones():
-    assert VECTORS_FILE.read_text() == derive.derive()
+    assert VECTORS_FILE.read_text() == derive()
 
 
 def test_a_threshold_is_strict_and_raw_bits_are_twos_complement():

@@ -1,4 +1,4 @@
-"""Writes vectors.json: `python -m cellfab.sim.vectors.derive`.
+"""Writes sim/vectors/vectors.json: `python tests/support/golden_vectors.py`.
 
 The answers of the first vectors come from the definitions alone, in plain Python, so that the
 golden model and the gateware cannot be wrong together.
