@@ -1,15 +1,23 @@
-"""Checks the X and y of a call to `fit`."""
+"""Checks the X, y and weights of a call to `fit`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
+from cellfab.host.kernels.threads import blocks
 from cellfab.model import Conversion, FrontEnd, arrays
 from cellfab.model.arrays import Batch
+
+_SMALL_SET = 20_000
+"""Above this the order of the rows hardly matters, and a sorted copy is not worth its memory."""
+_HASHED_VALUES = 2**16
+"""Values hashed at a time, so that the temporaries stay in the cache."""
 
 
 @dataclass(frozen=True)
@@ -68,3 +76,69 @@ def class_indices(y: Any, n_samples: int) -> tuple[np.ndarray, np.ndarray]:
             "add samples of another, or choose another label column"
         )
     return labels, indices
+
+
+def weighted_rows(
+    raw: RawInput, y: Any, *, class_weight: Any, sample_weight: Any
+) -> tuple[RawInput, np.ndarray, np.ndarray, np.ndarray | None]:
+    """The samples to train on, the labels, each sample's class index, and weights of mean 1.
+
+    The weights are None if they are all equal. A sample of weight 0 is dropped. In a small set, a
+    whole weight repeats its sample and the samples are sorted by content, so that the model is the
+    same for weights as for copies, and in any order of the rows.
+    """
+    labels, indices = class_indices(y, len(raw.X))
+    weights = checked_weights(sample_weight, len(indices))
+    rows = np.flatnonzero(weights)
+    if weights.sum() <= _SMALL_SET and (weights % 1 == 0).all():
+        rows, weights = np.repeat(rows, weights[rows].astype(int)), np.ones(len(weights))
+    if len(rows) <= _SMALL_SET:
+        rows = rows[np.lexsort((weights[rows], indices[rows], row_hashes(raw.X)[rows]))]
+    if len(rows) <= _SMALL_SET or len(rows) < len(indices):
+        X = raw.X[rows] if isinstance(raw.X, np.ndarray) else [raw.X[row] for row in rows.tolist()]
+        raw, weights = replace(raw, X=X), weights[rows]
+        labels, indices = class_indices(labels[indices[rows]], len(rows))
+    if class_weight is not None:
+        weights = weights * _class_weights(class_weight, labels, indices, weights)[indices]
+    return raw, labels, indices, weights / weights.mean() if np.ptp(weights) else None
+
+
+def checked_weights(sample_weight: Any, n_samples: int) -> np.ndarray:
+    """A finite weight from 0 up for each sample, of which at least one is positive."""
+    weights = np.asarray(1 if sample_weight is None else sample_weight, float)
+    if weights.shape not in ((), (n_samples,)):
+        raise ValueError(f"sample_weight must have shape ({n_samples},), got {weights.shape}")
+    if not (np.isfinite(weights).all() and (weights >= 0).all()):
+        raise ValueError("sample_weight must hold finite numbers from 0 up")
+    if not weights.any():
+        raise ValueError("every weight in sample_weight is zero: give some sample a positive one")
+    return np.broadcast_to(weights, n_samples)
+
+
+def row_hashes(X: Batch) -> np.ndarray:
+    """A 64-bit hash of each sample's values, whatever their type. Trailing NaN does not count."""
+    if not isinstance(X, np.ndarray):
+        return np.array([row_hashes(series[None])[0] for series in X])
+    # Time comes first, so that a value keeps its factor when a series is padded.
+    shape = X.shape[:0:-1]
+    factors = np.random.default_rng(0).integers(2**64, size=shape, dtype=np.uint64).T | np.uint64(1)
+    hashes = np.empty(len(X), np.uint64)
+    for rows in blocks(len(X), max(1, _HASHED_VALUES // factors.size)):
+        values = X[rows] + np.float64(0)  # The sum also turns -0.0 into 0.0.
+        words = values.view(np.uint64)
+        terms = ((words ^ words >> np.uint64(32)) + np.uint64(1)) * factors * ~np.isnan(values)
+        hashes[rows] = terms.reshape(len(terms), -1).sum(axis=1)
+    return hashes
+
+
+def _class_weights(
+    class_weight: Any, labels: np.ndarray, indices: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        return 1 / np.bincount(indices, weights)
+    if not isinstance(class_weight, Mapping):
+        raise ValueError(f"class_weight must be 'balanced' or a dict, got {class_weight!r}")
+    factors = compute_class_weight(dict(class_weight), classes=labels, y=labels)
+    if not (np.isfinite(factors) & (factors > 0)).all():
+        raise ValueError(f"class_weight must hold positive numbers, got {class_weight!r}")
+    return factors
