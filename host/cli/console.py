@@ -33,3 +33,8 @@ def show_table(rows: Iterable[Sequence[object]]) -> None:
 
 def show_json(result: dict[str, Any]) -> None:
     print(json.dumps(result, indent=2, default=lambda value: value.tolist()))
+
+
+def percent(share: float, n_samples: int) -> str:
+    """A share of so many samples, with no more decimals than they can resolve."""
+    return f"{share:.{(n_samples > 100) + (n_samples > 1000)}%}"

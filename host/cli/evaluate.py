@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from cellfab.host.cli.console import show, show_json, show_table, tell
+from cellfab.host.cli.console import percent, show, show_json, show_table, tell
 from cellfab.host.cli.options import Data, Json, ModelFile, Port, file_options, with_options
 
 
@@ -15,17 +15,19 @@ def evaluate(
     from cellfab import read_model
     from cellfab.host.data import Options
     from cellfab.host.evaluate.datasets import read_for
-    from cellfab.host.evaluate.metrics import score
+    from cellfab.host.evaluate.metrics import measure
 
     loaded = read_model(model)
     samples = read_for(loaded, data, Options(**reading))
     for note in samples.notes:
         tell(note)
-    result = score(loaded, samples, port)
+    result = measure(loaded, samples, port)
     if as_json:
         show_json(asdict(result))
         return
-    show("accuracy", f"{result.accuracy:.2%} ({result.correct:,} of {result.samples:,})")
+    accuracy, low, high = (percent(x, result.samples) for x in (result.accuracy, *result.interval))
+    counts = f"{result.correct:,} of {result.samples:,}"
+    show("accuracy", f"{accuracy} ({counts}), 95% interval {low} to {high}")
     show("kappa", "undefined" if result.kappa is None else f"{result.kappa:.3f}")
     print()
     rows = [

@@ -5,6 +5,9 @@ from typing import Annotated
 
 import typer
 
+from cellfab.files import require_replaceable, starts_like
+from cellfab.host.cli.console import printable
+
 # The defaults of `export_verilog`, which --help must not wait for Amaranth to learn.
 _PIPELINE, _NAME = "3", "cellfab_model"
 
@@ -35,7 +38,9 @@ def export(
     if not levels.isdecimal():
         raise ValueError(f"--pipeline must be none, full or a number of levels, got {pipeline!r}")
     loaded = read_model(model)
-    output = output or model.with_suffix(".v")
+    if output is None:
+        output = model.with_suffix(".v")
+        require_replaceable(output, is_ours=starts_like(output, rb"// cellfab( model|_core:) "))
     if output.exists() and output.samefile(model):
         raise ValueError(f"{output} is the model itself: choose another file with -o")
     if loadable:
@@ -43,12 +48,12 @@ def export(
 
         if scores or (levels, name) != (_PIPELINE, _NAME):
             raise ValueError("--pipeline, --scores and --name are for a frozen circuit: drop them")
-        typer.echo("\n".join(map(str, export_loadable(loaded, output, board=board))))
+        for path in export_loadable(loaded, output, board=board):
+            print(printable(str(path)))
         return
     from cellfab.host.export.frozen import export_verilog
 
     done = export_verilog(loaded, output, name=name, pipeline=int(levels), scores=scores)
-    typer.echo(
-        f"{done.module}: about {done.circuit.luts:,} LUT4, latency {done.circuit.latency} clocks\n"
-        f"{done.testbench}: its test bench, which reads {done.vectors.name}"
-    )
+    size = f"about {done.circuit.luts:,} LUT4, latency {done.circuit.latency} clocks"
+    print(printable(f"{done.module}: {size}"))
+    print(printable(f"{done.testbench}: its test bench, which reads {done.vectors.name}"))

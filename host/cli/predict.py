@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from cellfab.host.cli.console import tell
+from cellfab.host.cli.console import printable, tell
 from cellfab.host.cli.options import Data, Json, ModelFile, Port, file_options, with_options
 
 
@@ -34,7 +34,7 @@ def predict(
     for note in samples.notes:
         tell(note)
     probabilities = loaded.probabilities(tally_of(loaded, samples, port))
-    spell = (lambda text: text) if as_json else as_cell
+    spell = (lambda text: text) if as_json else as_field
     labels = [spell(label) for label in loaded.classes.labels.tolist()]
     columns = {
         "label": [labels[index] for index in probabilities.argmax(axis=1).tolist()],
@@ -52,7 +52,9 @@ def predict(
     writer.writerows(zip(*columns.values(), strict=True))
 
 
-def as_cell(value: Any) -> Any:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    is_formula = isinstance(value, str) and re.match(r"\s*[-+=@](?![\d.]*$)|\s*[=@]\d", value)
-    return f"'{value}" if is_formula else value
+def as_field(value: Any) -> Any:
+    """A CSV field that neither a terminal nor a spreadsheet will take for a command."""
+    if not isinstance(value, str):
+        return value
+    is_formula = re.match(r"\s*[-+=@](?![\d.]*$)|\s*[=@]\d", value)
+    return "'" * bool(is_formula) + "\n".join(map(printable, value.split("\n")))

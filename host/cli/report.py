@@ -23,12 +23,14 @@ def report(
 ) -> None:
     """Write one self-contained web page about a model and how it does on labelled data."""
     from cellfab import read_model
-    from cellfab.files import write_atomically
+    from cellfab.files import require_replaceable, starts_like, write_atomically
     from cellfab.host.data import Options
     from cellfab.host.evaluate.datasets import read_for
     from cellfab.host.report import render_report
 
-    output = output or model.with_suffix(".html")
+    if output is None:
+        output = model.with_suffix(".html")
+        require_replaceable(output, is_ours=starts_like(output, rb".*: cellfab report</title>"))
     loaded = read_model(model)
     samples = read_for(loaded, data, Options(**reading))
     check_output(output, [str(model), *samples.files, reading["labels"]])

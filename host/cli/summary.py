@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
-from cellfab.host.cli.console import show
+from cellfab.host.cli.console import percent, show
 
 if TYPE_CHECKING:
     from cellfab.host.data import Dataset
@@ -41,21 +41,10 @@ def show_data(about: dict[str, Any]) -> None:
 
 def show_result(result: dict[str, Any]) -> None:
     show("model", result["model"])
-    if measured := result["measurement"]:
-        trained_on, baselines = measured["trained_on"], measured["baselines"]
-        again = "; the saved model was then trained on all" if measured["refitted"] else ""
-        show(
-            "accuracy",
-            f"{measured['accuracy']:.2%} on {measured['samples']:,} {measured['on']} samples, "
-            f"after training on {trained_on:,}{again}",
-        )
-        stored = baselines["neighbours_stored"]
-        among = f" among {stored:,}" if stored < trained_on else ""
-        show(
-            "baseline",
-            f"{baselines['nearest_neighbour']:.2%} by the nearest neighbour{among}, "
-            f"{baselines['commonest_class']:.2%} by the commonest class",
-        )
+    if result["host_step"]:
+        show("host step", f"{result['host_step']}, before a sample goes to a board")
+    if result["measurement"]:
+        _show_measurement(result["measurement"])
     else:
         show("accuracy", "not measured: no sample was held out")
     if ablation := result["ablation"]:
@@ -73,3 +62,34 @@ def show_result(result: dict[str, Any]) -> None:
             f"and {cost['link_us']:,.0f} us on the link",
         )
     show("saved", result["output"])
+
+
+def _show_measurement(measured: dict[str, Any]) -> None:
+    from cellfab.host.data.sheet import listed
+
+    count, trained_on = measured["samples"], measured["trained_on"]
+    accuracy, low, high = (percent(x, count) for x in (measured["accuracy"], *measured["interval"]))
+    again = "; the saved model was then trained on all" if measured["refitted"] else ""
+    worst, unmeasured = measured["worst_class"], measured["unmeasured_classes"]
+    show(
+        "accuracy",
+        f"{accuracy} (95% interval {low} to {high}) on {count:,} {measured['on']} samples, "
+        f"after training on {trained_on:,}{again}",
+        f"lowest recall: {percent(worst['recall'], worst['samples'])} "
+        f"of the {worst['samples']:,} samples of {worst['label']}",
+        *[f"not measured: {listed(unmeasured)}"] * bool(unmeasured),
+    )
+    if measured["split"]:
+        show("held out", measured["split"])
+    baselines, stored = measured["baselines"], measured["baselines"]["neighbours_stored"]
+    among = f" among {stored:,}" if stored < trained_on else ""
+    rivals = {
+        f"the nearest neighbour{among}": baselines["nearest_neighbour"],
+        "the commonest class": baselines["commonest_class"],
+    }
+    better = [name for name, share in rivals.items() if share > measured["accuracy"]]
+    show(
+        "baseline",
+        ", ".join(f"{percent(share, count)} by {name}" for name, share in rivals.items()),
+        *[f"the model is below the baseline of {' and '.join(better)}"] * bool(better),
+    )

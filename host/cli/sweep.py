@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
+from cellfab.files import require_replaceable, starts_like, write_atomically
 from cellfab.host.cli import options, summary
 from cellfab.host.cli.console import show, show_json, show_table, tell
 from cellfab.host.cli.options import check_output, file_options, sample_options, with_options
-from cellfab.host.cli.predict import as_cell
+from cellfab.host.cli.predict import as_field
 from cellfab.host.cli.settings import setting_options
 
 if TYPE_CHECKING:
@@ -62,7 +63,7 @@ def sweep(
 
     import cellfab
     from cellfab.host.cli.reading import read_sets
-    from cellfab.host.evaluate.metrics import score
+    from cellfab.host.evaluate.metrics import measure
     from cellfab.host.evaluate.splits import Splitter
     from cellfab.host.evaluate.sweep.search import ENOUGH_HELD_OUT
     from cellfab.host.evaluate.training import fit, training_arrays
@@ -73,12 +74,14 @@ def sweep(
     training, testing, about, inputs = read_sets(data, test, test_labels, samples, reading)
     classifier = _classifier(model, kind, training.schema.kind, settings, grid, seed)
     X, y = training_arrays(classifier, training)
-    cv = Splitter.of(training, seed).folds(folds, enough=ENOUGH_HELD_OUT)
+    splitter = Splitter.of(training, seed)
+    cv = splitter.folds(folds, enough=ENOUGH_HELD_OUT)
     # Named after what it measures, so that the same sweep resumes and another replaces nothing.
     output = output or Path(f"sweep-{joblib.hash((X, y, cv, seed, classifier, grid))[:8]}")
     with _folder(output, inputs):
         if not as_json:
             summary.show_data(about)
+            show("folds", splitter.method)
             show("model", " ".join(repr(classifier).split()))
         tell(f"finished fits are kept in {output}; if interrupted, run the same command again")
         how = {"n_jobs": jobs or -1, "scheduler": scheduler, "checkpoint": output / _CHECKPOINT}
@@ -87,11 +90,11 @@ def sweep(
     tested = None
     if testing:
         best = fit(classifier.set_params(**found.best_params), training, tell)
-        tested = score(best, testing).accuracy
+        tested = measure(best, testing).accuracy
     if as_json:
         rows = found.table.astype(object).where(found.table.notna(), None).to_dict("records")
         scores = {"score": found.best_score, "no_ca": found.no_ca, "test_accuracy": tested}
-        counts = {"folds": found.n_folds, "resumed": found.n_resumed}
+        counts = {"folds": found.n_folds, "split": splitter.method, "resumed": found.n_resumed}
         show_json(
             {"best": found.best_params, **scores, **counts, "output": str(output), "table": rows}
         )
@@ -170,6 +173,7 @@ def _folder(folder: Path, inputs: list[str | None]) -> Iterator[None]:
     folder.mkdir(parents=True, exist_ok=True)
     for name in (_TABLE, _PLOT, _CHECKPOINT):
         check_output(folder / name, inputs)
+        require_replaceable(folder / name, is_ours=starts_like(folder / _CHECKPOINT, b"cellfab "))
     try:
         yield
     finally:
@@ -179,11 +183,9 @@ def _folder(folder: Path, inputs: list[str | None]) -> Iterator[None]:
 
 
 def _write(found: "SweepResult", folder: Path) -> None:
-    from cellfab.files import write_atomically
-
     table = found.table.copy()
     for name in found.best_params:
-        table[name] = [as_cell(str(settings[name])) for settings in found.settings]
+        table[name] = [as_field(str(settings[name])) for settings in found.settings]
     write_atomically(folder / _TABLE, table.to_csv(index=False, float_format="%.6g").encode())
     found.plot(folder / _PLOT)
 

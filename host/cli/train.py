@@ -75,6 +75,7 @@ def train(
     result = {
         "data": about,
         "model": str(trained.circuit),
+        "host_step": trained.front.host_step,
         "accuracy": measured and measured.accuracy,
         "measurement": measured and asdict(measured),
         "ablation": ablated,

@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cellfab.host.device.driver import TIMEOUT_S, Driver
+from cellfab.host.device.driver import TIMEOUT_S, Driver, one_at_a_time
 from cellfab.host.device.stream import Stream
 from cellfab.host.device.transport import LinkError, SerialTransport, Transport, ftdi_ports
 from cellfab.model import Fitted, Model, Tally, model_of
@@ -18,7 +18,7 @@ class Device:
     """Runs a model on a board, with exactly the answers that it gives on the host.
 
     A fault of the link is retried, or raises LinkError; it never gives a wrong answer. Methods
-    that take a model also take the fitted estimator that holds it.
+    that take a model also take the fitted estimator that holds it. Threads may share a device.
     """
 
     def __init__(self, transport: Transport, *, timeout_s: float = TIMEOUT_S) -> None:
@@ -43,24 +43,29 @@ class Device:
         """The model that was last pushed or attached."""
         return self._driver.wire.model
 
+    @one_at_a_time
     def info(self) -> BoardInfo:
         """Ask the board for its capacity and the model that it holds."""
         return self._driver.info()
 
+    @one_at_a_time
     def push(self, estimator: Model | Fitted) -> None:
         """Load a model. One that does not fit raises ValueError and leaves the board as it was."""
         self._driver.load(model_of(estimator))
 
+    @one_at_a_time
     def attach(self, estimator: Model | Fitted) -> None:
         """Use a model that is already loaded. Raises LinkError if the board holds another."""
         self._driver.attach(model_of(estimator))
 
+    @one_at_a_time
     def ensure(self, estimator: Model | Fitted) -> bool:
         """Push a model unless the board holds it; return whether it had to be pushed."""
         is_held = self._driver.holds(model_of(estimator))
         (self.attach if is_held else self.push)(estimator)
         return not is_held
 
+    @one_at_a_time
     def tally(self, X: ArrayLike) -> Tally:
         """The board's integers for raw input. The board's own choice of class is checked too."""
         samples = self.model.front(X)
@@ -68,16 +73,20 @@ class Device:
         (scores, fired), _ = self._driver.score(rows, run_length=run_length)
         return Tally(scores.reshape(*samples.shape[:-1], -1), fired.reshape(samples.shape[:-1]))
 
+    @one_at_a_time
     def predict(self, X: ArrayLike) -> np.ndarray:
         return self.model.answers(self.tally(X))
 
+    @one_at_a_time
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         return self.model.decision(self.tally(X))
 
+    @one_at_a_time
     def stream(self, *, stride: int = 1) -> Stream:
         """Start to feed raw time steps. The board keeps the window, or a ring's state."""
         return Stream(self._driver, stride=stride)
 
+    @one_at_a_time
     def close(self) -> None:
         self.transport.close()
 

@@ -1,6 +1,9 @@
 """Loads models into a board and scores int16 samples, retrying after faults of the link."""
 
 from collections.abc import Callable, Iterator
+from functools import wraps
+from threading import RLock
+from typing import ParamSpec, TypeVar
 
 import numpy as np
 
@@ -11,9 +14,23 @@ from cellfab.protocol import BoardInfo, Opcode
 from cellfab.requests import load_requests
 from cellfab.wire import WireFormat
 
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+
 TIMEOUT_S = 3.0
 _ATTEMPTS = 8
 """The driver gives up after so many tries in a row without progress."""
+
+
+def one_at_a_time(method: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """Run a method under the lock of its object's `_driver`, since a link has one conversation."""
+
+    @wraps(method)
+    def locked(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
+        with vars(args[0])["_driver"].lock:
+            return method(*args, **kwargs)
+
+    return locked
 
 
 class Driver:
@@ -21,6 +38,7 @@ class Driver:
 
     def __init__(self, transport: Transport, *, timeout_s: float = TIMEOUT_S) -> None:
         self.connection = Connection(transport, timeout_s=timeout_s)
+        self.lock = RLock()
         self._wire: WireFormat | None = None
 
     @property

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cellfab.host.device.driver import Driver
+from cellfab.host.device.driver import Driver, one_at_a_time
 from cellfab.host.device.transport import LinkError
 from cellfab.model import Model, Ring
 from cellfab.model.base import INT16, require_in
@@ -50,6 +50,7 @@ class Stream:
         self._recent = np.empty((0, self._width), np.int16)
         self._n_fed, self._n_requests = 0, -1
 
+    @one_at_a_time
     def feed(self, samples: ArrayLike) -> list[Answer]:
         """Take one time step, or several as rows; return the answers that fall due."""
         if self._driver.wire is not self._wire:

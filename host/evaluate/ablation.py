@@ -84,12 +84,13 @@ def ablate(
     *,
     validation: tuple[ArrayLike, ArrayLike] | None = None,
     cv: Any = None,
+    groups: ArrayLike | None = None,
 ) -> Ablation:
     """Train copies of a classifier with and without its cells, and compare them.
 
     The arms are a linear model of the raw input, the encoder alone under a linear readout, and the
-    full model. They are scored on `validation`, a pair (X, y), or else on the folds of `cv`, which
-    is as in `sweep`.
+    full model. They are scored on `validation`, a pair (X, y), or else on folds that follow `cv`
+    and `groups` as in `sweep`.
     """
     if not isinstance(estimator, CorpseClassifier | ReservoirClassifier):
         raise ValueError(f"ablate takes a cellfab classifier, got a {type(estimator).__name__}")
@@ -98,7 +99,7 @@ def ablate(
     y = np.ravel(y)
     splits = [(X, y, *validation)] if validation else [
         (_safe_indexing(X, train), y[train], _safe_indexing(X, held), y[held])
-        for train, held in folds_of(cv, X, y, seed=0, enough=_ENOUGH_HELD_OUT)
+        for train, held in folds_of(cv, X, y, groups=groups, seed=0, enough=_ENOUGH_HELD_OUT)
     ]  # fmt: skip
     train_arms = _network_arms if isinstance(estimator, CorpseClassifier) else _reservoir_arms
     results = [train_arms(clone(estimator), *split[:3]) for split in splits]

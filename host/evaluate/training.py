@@ -12,7 +12,7 @@ from cellfab.host.data.labels import distinct_labels
 from cellfab.host.evaluate.ablation import Ablation, ablate
 from cellfab.host.evaluate.baselines import baselines
 from cellfab.host.evaluate.datasets import batch_of
-from cellfab.host.evaluate.metrics import score
+from cellfab.host.evaluate.metrics import ClassScore, measure, outcomes_of, score
 from cellfab.host.evaluate.splits import Splitter
 from cellfab.host.learn.estimator import ModelClassifier
 from cellfab.model import Model
@@ -27,9 +27,15 @@ class Measurement:
     """Accuracy on samples that the measured model was not trained on."""
 
     accuracy: float
+    interval: tuple[float, float]
+    worst_class: ClassScore
+    unmeasured_classes: list[object]
+    """Classes of which no sample could be held out, or none is in the test files."""
     samples: int
     on: str
-    """"test" or "held-out"."""
+    """Either "test" or "held-out"."""
+    split: str | None
+    """How the held-out samples were chosen."""
     trained_on: int
     refitted: bool
     """Whether the classifier was then trained again, on all the samples."""
@@ -66,17 +72,29 @@ def fit_and_measure(
     tell: Callable[[str], None],
 ) -> tuple[Model, Measurement | None]:
     """Train on all the data. With no `test`, a first training holds out a `share`."""
-    train, on = data, "test"
-    if test is None and len((split := Splitter.of(data, seed).hold_out(share))[1]):
-        train, test, on = data.take(split[0]), data.take(split[1]), "held-out"
+    splitter = Splitter.of(data if test is None else test, seed)
+    train, measured, clusters = data, test, splitter.clusters
+    if test is None and len((split := splitter.hold_out(share))[1]):
+        train, measured, clusters = data.take(split[0]), data.take(split[1]), clusters[split[1]]
     model = fit(classifier, train, tell)
-    if test is None:
+    if measured is None:
         return model, None
-    accuracy = score(model, test).accuracy
+    result = score(outcomes_of(model, measured), clusters)
     refit = len(train) < (1 - _NEGLIGIBLE_SHARE) * len(data) - 0.5
     if refit:
         model = fit(classifier, data, tell)
-    return model, Measurement(accuracy, len(test), on, len(train), refit, baselines(train, test))
+    return model, Measurement(
+        accuracy=result.accuracy,
+        interval=result.interval,
+        worst_class=result.worst_class,
+        unmeasured_classes=[one.label for one in result.classes if not one.samples],
+        samples=len(measured),
+        on="held-out" if test is None else "test",
+        split=splitter.method if test is None else None,
+        trained_on=len(train),
+        refitted=refit,
+        baselines=baselines(train, measured),
+    )
 
 
 def ablation(classifier: ModelClassifier, data: Dataset, *, seed: int) -> Ablation:
@@ -91,4 +109,4 @@ def learning_curve(classifier: ModelClassifier, data: Dataset) -> dict[int, floa
         return {}
     shares = (0.875, 0.75, 0.5, 0)
     parts = (train.take(Splitter.of(train, 0).hold_out(share)[0]) for share in shares)
-    return {len(part): score(fit(classifier, part), held).accuracy for part in parts}
+    return {len(part): measure(fit(classifier, part), held).accuracy for part in parts}

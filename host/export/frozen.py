@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from numpy.typing import ArrayLike
 
-from cellfab.files import write_atomically
+from cellfab.files import require_replaceable, starts_like, write_atomically
 from cellfab.hdl.frozen import Circuit, verilog
 from cellfab.hdl.frozen.compiler.circuit import DEFAULT_PIPELINE
 from cellfab.host.export.header import header
@@ -46,6 +46,8 @@ def export_verilog(
     samples = probing_samples(circuit, N_VECTORS) if X is None else model.front(X)
     bench = path.with_stem(f"{path.stem}_tb")
     vectors = path.with_name(f"{quote(os.fsencode(path.stem))}_vectors.hex")
+    require_replaceable(bench, is_ours=starts_like(bench, rb"// Sends every vector twice: back"))
+    require_replaceable(vectors, is_ours=starts_like(vectors, rb"[0-9a-f]{2,}_[0-9a-f]{2,}"))
     contents = {
         path: f"{header(circuit)}\n{verilog.module(circuit, name)}",
         bench: testbench(circuit, name, vectors.name, len(samples)),

@@ -9,7 +9,7 @@ from amaranth.back import rtlil
 
 from cellfab.boards import get_board
 from cellfab.boards.yosys import synthesis
-from cellfab.files import write_atomically
+from cellfab.files import require_replaceable, starts_like, write_atomically
 from cellfab.hdl.core import LoadableCore
 from cellfab.hdl.ports import RESET_CLOCKS
 from cellfab.hdl.stream_ports import StreamPorts
@@ -46,6 +46,8 @@ def export_loadable(model: Model, output: Path, *, board: str = "icebreaker") ->
     image_path, wire = output.with_suffix(".hex"), WireFormat(model)
     if image_path == output:
         raise ValueError(f"{output} is where the model's image goes: name the Verilog file .v")
+    # An image has no header of its own, so the core beside it vouches for it.
+    require_replaceable(image_path, is_ours=starts_like(output, f"// {MODULE}: ".encode()))
     image = "".join(f"{halfword:04x}\n" for halfword in core_image(model, capacity))
 
     design = rtlil.convert(StreamPorts(LoadableCore(capacity)), name=MODULE, emit_src=False)

@@ -11,7 +11,8 @@ from cellfab.host.data.labels import distinct_labels
 from cellfab.host.estimators import classifier_of
 from cellfab.host.evaluate.board import cost_on_board
 from cellfab.host.evaluate.datasets import inputs_for
-from cellfab.host.evaluate.metrics import Score, score
+from cellfab.host.evaluate.metrics import Outcomes, Score, outcomes_of, score
+from cellfab.host.evaluate.splits import Splitter
 from cellfab.host.evaluate.training import ablation, learning_curve
 from cellfab.host.report import pictures
 from cellfab.host.report.network import draw_network
@@ -19,6 +20,8 @@ from cellfab.model import Model, Network, Reservoir
 
 _MOST_IN_MATRIX = 64
 _MOST_PICTURES = 6
+_MOST_FILES = 30
+_MOST_MISTAKES = 8
 _MOST_RETRAINED = 5_000
 
 
@@ -27,7 +30,8 @@ def render_report(model: Model, data: Dataset, *, title: str, retrain: bool = Tr
 
     With `retrain`, an ablation or a curve that the model does not hold is measured on `data`.
     """
-    result = score(model, data)
+    outcomes = outcomes_of(model, data)
+    result = score(outcomes, Splitter.of(data, 0).clusters)
     is_network = isinstance(model.circuit, Network)
     spare = _for_retraining(model, data) if retrain and model.training else None
     settings = model.training.settings if model.training else {}
@@ -38,6 +42,9 @@ def render_report(model: Model, data: Dataset, *, title: str, retrain: bool = Tr
         description=model.circuit,
         data=data,
         score=result,
+        host_step=model.front.host_step,
+        files=_by_file(data, outcomes),
+        mistakes=_worst_mistakes(model, data, outcomes),
         shown=_classes_in_matrix(result),
         network=draw_network(model) if is_network else None,
         space_times=[] if is_network else _space_times(model, data),
@@ -53,6 +60,39 @@ def _classes_in_matrix(result: Score) -> list[int]:
     confusion = result.confusion
     errors = confusion.sum(axis=0) + confusion.sum(axis=1) - 2 * confusion.diagonal()
     return sorted(np.argsort(-errors, kind="stable")[:_MOST_IN_MATRIX].tolist())
+
+
+def _by_file(data: Dataset, outcomes: Outcomes) -> list[tuple[str, int, float]]:
+    """The name, samples and accuracy of the worst files; none if a file is a single sample."""
+    counts = np.bincount(data.file_of)
+    accuracy = np.bincount(data.file_of, outcomes.true == outcomes.given) / counts.clip(min=1)
+    order = [k for k in np.argsort(accuracy, kind="stable") if counts[k] and counts.max() > 1]
+    return [(data.files[k], int(counts[k]), float(accuracy[k])) for k in order[:_MOST_FILES]]
+
+
+def _worst_mistakes(model: Model, data: Dataset, outcomes: Outcomes) -> list[dict[str, Any]]:
+    """The wrong answers whose class leads the true one by most, each with a plot of its sample."""
+    labels, true, given = outcomes.labels, outcomes.true, outcomes.given
+    wrong = np.flatnonzero(true != given)
+    scores = outcomes.similarity[wrong]
+    # A class that the model does not know has no score, and counts as the lowest.
+    own = np.column_stack([scores, scores.min(axis=1)])[
+        np.arange(len(wrong)), true[wrong].clip(max=model.n_classes)
+    ]
+    worst = wrong[np.argsort(own - scores.max(axis=1), kind="stable")[:_MOST_MISTAKES]]
+    probabilities = model.classes.probabilities(outcomes.similarity[worst]).max(axis=1)
+    return [
+        {
+            "place": data.place(row),
+            "true": labels[true[row]],
+            "given": labels[given[row]],
+            "probability": probability,
+            "picture": pictures.sample(
+                data, row, like=[np.flatnonzero(true == k) for k in (true[row], given[row])]
+            ),
+        }
+        for row, probability in zip(worst, probabilities, strict=True)
+    ]
 
 
 def _space_times(model: Model, data: Dataset) -> list[tuple[object, str]]:

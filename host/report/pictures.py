@@ -5,15 +5,19 @@ from base64 import b64encode
 from collections.abc import Sequence
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from cellfab.host.data import Dataset
 from cellfab.model import Group, Reservoir
 from cellfab.sim.golden.automaton import generation
 from cellfab.sim.golden.encoder import planes
 
 _INK = "#1f5fa8"
 _CHANNELS_SHOWN = 6
+_MOST_AXES = _MOST_COLUMNS = 10
+_RANKED_ROWS = 2000
 
 
 def curve(name: str, values: Sequence[float], samples: Sequence[int] | None = None) -> str:
@@ -30,6 +34,52 @@ def curve(name: str, values: Sequence[float], samples: Sequence[int] | None = No
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.spines[["top", "right"]].set_visible(False)
     return _data_url(figure)
+
+
+def sample(data: Dataset, row: int, *, like: Sequence[np.ndarray]) -> str:
+    """Plot one sample. A table's row is set against the rows `like` of its true and given class."""
+    figure = Figure(figsize=(4.4, 2.6), layout="constrained")
+    values, names = data.X[row], data.schema.feature_names
+    if data.schema.kind == "image":
+        axes = figure.subplots()
+        axes.imshow(values, "gray", interpolation="nearest")
+        axes.set_axis_off()
+    elif data.schema.kind == "series":
+        # Each axis has a plot of its own, since their units may differ.
+        panels = figure.subplots(min(len(values), _MOST_AXES), squeeze=False, sharex=True).ravel()
+        for k, axes in enumerate(panels):
+            axes.plot(values[k], color=_INK, linewidth=0.8)
+            name = names[k] if len(names) == len(values) else f"axis {k}"
+            axes.set_ylabel(name[:12], rotation=0, ha="right", fontsize=7, parse_math=False)
+            axes.tick_params(labelsize=6)
+        panels[-1].set_xlabel("time step", fontsize=8)
+    else:
+        _draw_row(figure.subplots(), data, row, like)
+    return _data_url(figure)
+
+
+def _draw_row(axes: Axes, data: Dataset, row: int, like: Sequence[np.ndarray]) -> None:
+    """The columns in which the two classes differ most, as percentiles of all rows."""
+    seen = data.X[:: -(-len(data) // _RANKED_ROWS)]
+
+    def percentiles(rows: np.ndarray) -> np.ndarray:
+        middle = np.ma.median(np.ma.masked_invalid(data.X[rows[:_RANKED_ROWS]]), axis=0)
+        ranks = ((seen < middle).mean(axis=0) + (seen <= middle).mean(axis=0)) / 2
+        return np.ma.filled(ranks, np.nan)
+
+    own, true = percentiles(np.array([row])), percentiles(like[0])
+    given = percentiles(like[1]) if len(like[1]) else np.full_like(own, np.nan)
+    columns = np.argsort(-np.abs(true - given), kind="stable")[:_MOST_COLUMNS]
+    names = data.schema.feature_names or [f"column {k + 1}" for k in range(len(own))]
+    places = -np.arange(len(columns))
+    axes.plot(true[columns], places, "s", color="#9db2cc", label="true class")
+    axes.plot(given[columns], places, "s", color="#f0b49a", label="given class")
+    axes.plot(own[columns], places, "x", color="black", label="this row")
+    axes.set_yticks(places, [names[k][:20] for k in columns], fontsize=7, parse_math=False)
+    axes.set(xlim=(-0.03, 1.03))
+    axes.set_xlabel("percentile among all rows; a class is its median", fontsize=8)
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.legend(ncols=3, fontsize=7, frameon=False, loc="lower center", bbox_to_anchor=(0.5, 1))
 
 
 def space_times(reservoir: Reservoir, samples: np.ndarray) -> list[str]:

@@ -37,6 +37,7 @@ def sweep(
     grid: Grid | Sequence[Grid] | None = None,
     *,
     cv: Any = None,
+    groups: Any = None,
     scoring: Any = None,
     n_jobs: int | None = -1,
     scheduler: str | None = None,
@@ -54,7 +55,9 @@ def sweep(
         By default, one `rule` of each of the 88 classes.
     cv : int, splitter or list of (train, validation) indices, optional
         By default five stratified folds, of which no more are used once 10,000 samples have been
-        held out.
+        held out. Copies of a sample then stay together, and a recording is cut into stretches.
+    groups : array, optional
+        Each sample's person or sitting. No group is on both sides of a fold.
     scoring : str or callable, optional
         As in scikit-learn; by default, accuracy.
     n_jobs : int or None
@@ -74,7 +77,7 @@ def sweep(
     if n_jobs == 0:
         raise ValueError("n_jobs must not be 0: give a number of processes, or -1 for every core")
     models = [_configured(estimator, settings, random_state) for settings in candidates]
-    folds = folds_of(cv, X, y, seed=random_state, enough=ENOUGH_HELD_OUT)
+    folds = folds_of(cv, X, y, groups=groups, seed=random_state, enough=ENOUGH_HELD_OUT)
     scorer = check_scoring(estimator, scoring)
     finished = Checkpoint(checkpoint)
     data_key = finished.key((version("cellfab"), X, y, scoring))

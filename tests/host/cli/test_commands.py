@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 
 from cellfab import CorpseClassifier, Device, ReservoirClassifier, load, save
 from cellfab.host.cli import train_corpse
-from cellfab.host.cli.predict import as_cell
+from cellfab.host.cli.predict import as_field
 
 
 def rows(outcome):
@@ -72,8 +72,8 @@ def test_predictions_are_the_estimators_and_labels_stay_text(cli, model, flowers
 
 
 def test_only_formulas_get_an_apostrophe():
-    assert all(as_cell(text) == "'" + text for text in ("=1", "+A1", "-2+3", "@SUM(A1)", " =x"))
-    assert all(as_cell(value) == value for value in (-1, "-0.5", "+", "-", "a=b"))
+    assert all(as_field(text) == "'" + text for text in ("=1", "+A1", "-2+3", "@SUM(A1)", " =x"))
+    assert all(as_field(value) == value for value in (-1, "-0.5", "+", "-", "a=b"))
 
 
 def test_evaluate_agrees_with_scikit_learn_and_counts_unknown_classes(cli, model, flowers):

@@ -61,15 +61,57 @@ def test_the_output_may_not_replace_the_labels_of_idx_images(cli):
 def test_a_label_cannot_steer_the_terminal(cli):
     Path("t.csv").write_text("a,label\n" + "1,\x1b[2Jx\n0,y\n" * 5)
     assert r"\x1b[2Jx (5)" in cli("train", "t.csv").out
+    for options in ([], ["--json"]):
+        printed = cli("predict", "model.cfab", "t.csv", *options).out
+        assert "[2Jx" in printed and "\x1b" not in printed
+
+
+def test_a_pipe_is_written_to_and_a_file_keeps_its_mode(cli, table, model):
+    os.mkfifo("pipe")
+    with open(os.open("pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
+        assert cli("train", table, "--cells", 120, "-o", "pipe").status == 0
+        assert pipe.read() == model.read_bytes()
+    assert Path("pipe").is_fifo()
+    Path("private.cfab").touch(0o600)
+    assert cli("train", table, "--cells", 120, "-o", "private.cfab").status == 0
+    assert Path("private.cfab").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize(
+    ("command", "users_file"),
+    [
+        ("export m.cfab -o a.v", "a_tb.v"),
+        ("export m.cfab -o a.v", "a_vectors.hex"),
+        ("export m.cfab", "m.v"),
+        ("export m.cfab --loadable -o a.v", "a.hex"),
+        ("report m.cfab t.csv --no-retrain", "m.html"),
+        ("sweep t.csv --vary n_cells=20,30 --jobs 1 -o .", "sweep.csv"),
+    ],
+)
+def test_only_cellfabs_own_files_are_replaced_unasked(cli, command, users_file):
+    Path("t.csv").write_text("a,label\n" + "".join(f"{3 * k % 20},{k % 2}\n" for k in range(20)))
+    assert cli("train", "t.csv", "--cells", 20, "-o", "m.cfab").status == 0
+    Path(users_file).write_text("00ff\n")
+    assert "cellfab did not write it" in cli(*command.split()).err
+    assert Path(users_file).read_text() == "00ff\n"
+    assert sorted(os.listdir()) == sorted(["t.csv", "m.cfab", users_file])
+    Path(users_file).unlink()
+    assert cli(*command.split()).status == cli(*command.split()).status == 0
 
 
 def test_ctrl_c_leaves_the_old_model_and_no_other_file(table, tmp_path):
     (old := tmp_path / "m.cfab").write_text("old")
     command = [*CELLFAB, "train", table, "--cells", "6000", "--set", "sweeps=100000", "-o", old]
+    # A shell's background job ignores SIGINT, and a child would inherit that. A handler is reset.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
-        assert child.stdout.readline().startswith(b"read")
-        child.send_signal(signal.SIGINT)
-        assert child.communicate(timeout=120)[1] == b"cellfab: interrupted\n"
+        try:
+            signal.signal(signal.SIGINT, before)
+            assert child.stdout.readline().startswith(b"read")
+            child.send_signal(signal.SIGINT)
+            assert child.communicate(timeout=120)[1] == b"cellfab: interrupted\n"
+        finally:
+            child.kill()
     assert child.returncode == 130
     assert (list(tmp_path.iterdir()), old.read_text()) == ([old], "old")
 

@@ -20,6 +20,10 @@ onload = () => {
     kappa: texts("#kappa")[0],
     arms: all("#ablation tr").length,
     captions: texts("#cells svg text, #cells figcaption"),
+    files: texts("#files td").slice(0, 2),
+    mistakes: texts("#mistakes figure p"),
+    hostStep: texts("#host-step")[0],
+    unfolded: all("details[open]").length,
     curves: all("#training img").length,
     board: texts("#board td")[0],
     markup: all("b, script, link").length,
@@ -63,12 +67,19 @@ def inspect(chromium):
 def test_the_report_in_a_browser(cli, chromium, flowers, engine):
     flowers.rename(columns=lambda name: name.replace("petal", "<b>p")).to_csv("t.csv", index=False)
     assert cli("train", "t.csv", "--model", engine, "--holdout", "0").status == 0
+    lines = Path("t.csv").read_text("utf-8").splitlines(keepends=True)
+    lines[8] = lines[8].replace("<b>x</b>", "=1+1")
+    Path("t.csv").write_text("".join(lines), "utf-8")
     assert cli("report", "model.cfab", "t.csv", "-o", "report.html").status == 0
     expected = json.loads(cli("evaluate", "model.cfab", "t.csv", "--json").out)
     page = inspect(chromium)
     assert page["labels"] == ["<b>x</b>", "=1+1", "a,b größe"]
     assert page["matrix"] == np.ravel(expected["confusion"]).tolist()
     assert page["kappa"] == f"{expected['kappa']:.3f}"
+    assert page["files"] == ["150", f"{expected['accuracy']:.1%}"]
+    assert page["mistakes"][0] == "t.csv, line 9"
+    assert ("scaling floats" if engine == "corpse" else "encoding values") in page["hostStep"]
+    assert page["unfolded"] == 0
     assert page["arms"] == 3
     assert "<b>x</b>" in page["captions"]
     assert page["curves"] > 0

@@ -1,5 +1,7 @@
 """Trained estimators on the virtual board, with the faults that similar tools have had."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -175,3 +177,11 @@ def test_the_gateware_solves_the_five_bit_memory_task(board):
     scores = board.decision_function(X[[9, 22]])
     np.testing.assert_array_equal(scores, ring.decision_function(X[[9, 22]]), strict=True)
     np.testing.assert_array_equal(scores > 0, y[[9, 22]])
+
+
+def test_threads_may_share_a_device(board):
+    X, y = blobs()
+    board.push(clf := small(X, y))
+    with ThreadPoolExecutor(4) as pool:
+        scores = list(pool.map(board.decision_function, np.split(X, 30)))
+    np.testing.assert_array_equal(np.concatenate(scores), clf.decision_function(X))

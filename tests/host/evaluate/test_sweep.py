@@ -144,12 +144,14 @@ def test_bad_arguments_are_refused(change, message):
 @pytest.mark.parametrize(("n", "cv", "count"), [(100, None, 5), (60_000, None, 1), (60_000, 5, 5)])
 def test_large_data_takes_fewer_folds_by_default(n, cv, count):
     y = np.arange(n) % 2
-    assert len(folds_of(cv, y, y, seed=0, enough=10_000)) == count
+    assert len(folds_of(cv, y, y, groups=None, seed=0, enough=10_000)) == count
 
 
 def test_no_row_of_a_recording_is_on_both_sides_of_a_fold():
     starts = 4 * np.arange(60)
-    for train, held in Splitter(np.arange(60) // 30, 0, starts, 8).folds(None, enough=60):
+    for train, held in Splitter(None, np.arange(60) // 30, 0, windows=(starts, 8)).folds(
+        None, enough=60
+    ):
         gaps = np.abs(starts[:, None] - starts[held]).min(axis=1)
         assert train.tolist() == np.flatnonzero(gaps >= 8).tolist()
 

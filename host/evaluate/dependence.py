@@ -1,0 +1,70 @@
+"""Finds samples that are not independent of each other: copies, and neighbours in a recording."""
+
+import numpy as np
+from scipy.stats import rankdata
+
+from cellfab.host.learn.training_data import row_hashes
+from cellfab.model.arrays import Batch
+
+_PROBED_ROWS, _PROBED_COLUMNS = 4000, 256
+_FAR_LAG = 8
+"""In a sorted table, rows this far apart are still about as alike as neighbours."""
+
+
+def copies_of(X: Batch, y: np.ndarray) -> np.ndarray | None:
+    """A code for each sample that its copies share, or None if no sample is a copy.
+
+    Equal samples do not count as copies where new data would repeat them too: if the columns have
+    so few values that rows meet by chance, or if one sample is most of its class, as at rest.
+    """
+    _, firsts, codes, counts = np.unique(row_hashes(X), True, True, True)
+    if len(counts) == len(codes):
+        return None
+    distinct = _values(X, _spread(firsts, _PROBED_ROWS), n_columns=None)
+    chances = [np.square(np.unique(c, return_counts=True)[1] / len(c)).sum() for c in distinct.T]
+    if len(counts) * np.prod(chances) >= 0.5:
+        return None
+    is_usual = 2 * counts[codes] > np.bincount(y)[y]
+    return np.where(is_usual, len(counts) + np.arange(len(codes)), codes)
+
+
+def neighbours_are_alike(X: Batch, y: np.ndarray) -> bool:
+    """Whether, in some column, consecutive samples of a class are closer than others of it.
+
+    A table that is sorted by its label, or by a column, does not count.
+    """
+    firsts = _spread(np.flatnonzero(y[1:] == y[:-1]), _PROBED_ROWS)
+    if len(firsts) < 20:
+        return False
+    steps = _values(X, firsts + 1) - _values(X, firsts)
+    is_sorted = (steps > 0).any(axis=0) != (steps < 0).any(axis=0)
+    # A few steps one way are also what a rare or a categorical column shows.
+    if (is_sorted & (np.count_nonzero(steps, axis=0) >= 10)).any():
+        others = np.minimum(firsts + _FAR_LAG, len(y) - 1)
+        others = np.where(y[others] == y[firsts], others, firsts + 1)
+    else:
+        others = np.empty_like(firsts)
+        shuffled = np.random.default_rng(0).permutation(firsts)
+        others[np.argsort(y[firsts], kind="stable")] = shuffled[
+            np.argsort(y[shuffled], kind="stable")
+        ]
+    values = _values(X, np.concatenate([firsts, firsts + 1, others]))[:, ~is_sorted]
+    own, near, far = np.split(rankdata(values, axis=0), 3)
+    near_gap, far_gap = (np.square(own - each).mean(axis=0) for each in (near, far))
+    # One minus this ratio estimates the autocorrelation, whose noise is 1 / sqrt(pairs).
+    return bool((near_gap < (1 - np.clip(4 / len(firsts) ** 0.5, 0.3, 0.75)) * far_gap).any())
+
+
+def _spread(rows: np.ndarray, most: int) -> np.ndarray:
+    return rows[:: max(1, -(-len(rows) // most))]
+
+
+def _values(X: Batch, rows: np.ndarray, n_columns: int | None = _PROBED_COLUMNS) -> np.ndarray:
+    """Some of the values of some samples, as floats. Of listed series, the steps that all have."""
+    if isinstance(X, np.ndarray):
+        values = X[rows].reshape(len(rows), -1)
+    else:
+        shortest = min(series.shape[1] for series in X)
+        values = np.array([X[row][:, :shortest].ravel() for row in rows.tolist()])
+    columns = _spread(np.arange(values.shape[1]), n_columns or values.shape[1])
+    return np.nan_to_num(values[:, columns].astype(float))
