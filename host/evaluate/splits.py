@@ -61,7 +61,8 @@ class Splitter:
         else:
             self._split_within_files(X, files)
             self._split_between_files(files)
-        self._is_plain = self.method == "random samples of each class" and self._copies is None
+        self.is_plain = self.method == "random samples of each class" and self._copies is None
+        """Whether the samples are independent, so that any random split would do."""
         if self._copies is not None:
             self.method += "; copies of a sample stay on one side"
 
@@ -96,7 +97,7 @@ class Splitter:
                 f"cannot make {n_folds} folds: give from 2 up to the size of the largest class, "
                 f"which is {largest}"
             )
-        if self._is_plain:
+        if self.is_plain:
             splitter = StratifiedKFold(n_folds, shuffle=True, random_state=self._seed)
             with warnings.catch_warnings(action="ignore"):  # A rare class may miss a fold.
                 folds = list(splitter.split(self._y, self._y))

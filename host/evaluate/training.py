@@ -12,8 +12,9 @@ from cellfab.host.data.labels import distinct_labels
 from cellfab.host.evaluate.ablation import Ablation, ablate
 from cellfab.host.evaluate.baselines import baselines
 from cellfab.host.evaluate.datasets import batch_of
-from cellfab.host.evaluate.metrics import ClassScore, measure, outcomes_of, score
+from cellfab.host.evaluate.metrics import ClassScore, Outcomes, measure, outcomes_of, score
 from cellfab.host.evaluate.splits import Splitter
+from cellfab.host.learn.calibration import fit_logit_scale
 from cellfab.host.learn.estimator import ModelClassifier
 from cellfab.model import Model
 from cellfab.model.arrays import Batch
@@ -79,11 +80,14 @@ def fit_and_measure(
     model = fit(classifier, train, tell)
     if measured is None:
         return model, None
-    result = score(outcomes_of(model, measured), clusters)
+    outcomes = outcomes_of(model, measured)
+    result = score(outcomes, clusters)
+    cooling = 1.0 if test is not None or splitter.is_plain else _cooling(model, outcomes)
     refit = len(train) < (1 - _NEGLIGIBLE_SHARE) * len(data) - 0.5
     if refit:
         model = fit(classifier, data, tell)
-    return model, Measurement(
+    head = replace(model.classes, logit_scale=cooling * model.classes.logit_scale)
+    return replace(model, head=head), Measurement(
         accuracy=result.accuracy,
         interval=result.interval,
         worst_class=result.worst_class,
@@ -95,6 +99,15 @@ def fit_and_measure(
         refitted=refit,
         baselines=baselines(train, measured),
     )
+
+
+def _cooling(model: Model, held_out: Outcomes) -> float:
+    """The factor, at most 1, that calibrates a model's logits on held-out samples.
+
+    An estimator calibrates itself on random folds, which flatter it as a random hold-out would.
+    """
+    logits, factors = held_out.similarity * model.classes.logit_scale, np.geomspace(1, 0.01, 25)
+    return fit_logit_scale(logits, held_out.true, candidates=factors, smoothing=0)
 
 
 def ablation(classifier: ModelClassifier, data: Dataset, *, seed: int) -> Ablation:

@@ -5,6 +5,7 @@ from typing import Any
 
 import jinja2
 import numpy as np
+import pandas as pd
 
 from cellfab.host.data import Dataset
 from cellfab.host.data.labels import distinct_labels
@@ -31,7 +32,7 @@ def render_report(model: Model, data: Dataset, *, title: str, retrain: bool = Tr
     With `retrain`, an ablation or a curve that the model does not hold is measured on `data`.
     """
     outcomes = outcomes_of(model, data)
-    result = score(outcomes, Splitter.of(data, 0).clusters)
+    result = score(outcomes, clusters := Splitter.of(data, 0).clusters)
     is_network = isinstance(model.circuit, Network)
     spare = _for_retraining(model, data) if retrain and model.training else None
     settings = model.training.settings if model.training else {}
@@ -44,7 +45,7 @@ def render_report(model: Model, data: Dataset, *, title: str, retrain: bool = Tr
         score=result,
         host_step=model.front.host_step,
         files=_by_file(data, outcomes),
-        mistakes=_worst_mistakes(model, data, outcomes),
+        mistakes=_worst_mistakes(model, data, outcomes, clusters),
         shown=_classes_in_matrix(result),
         network=draw_network(model) if is_network else None,
         space_times=[] if is_network else _space_times(model, data),
@@ -70,7 +71,9 @@ def _by_file(data: Dataset, outcomes: Outcomes) -> list[tuple[str, int, float]]:
     return [(data.files[k], int(counts[k]), float(accuracy[k])) for k in order[:_MOST_FILES]]
 
 
-def _worst_mistakes(model: Model, data: Dataset, outcomes: Outcomes) -> list[dict[str, Any]]:
+def _worst_mistakes(
+    model: Model, data: Dataset, outcomes: Outcomes, clusters: np.ndarray
+) -> list[dict[str, Any]]:
     """The wrong answers whose class leads the true one by most, each with a plot of its sample."""
     labels, true, given = outcomes.labels, outcomes.true, outcomes.given
     wrong = np.flatnonzero(true != given)
@@ -79,7 +82,10 @@ def _worst_mistakes(model: Model, data: Dataset, outcomes: Outcomes) -> list[dic
     own = np.column_stack([scores, scores.min(axis=1)])[
         np.arange(len(wrong)), true[wrong].clip(max=model.n_classes)
     ]
-    worst = wrong[np.argsort(own - scores.max(axis=1), kind="stable")[:_MOST_MISTAKES]]
+    worst = wrong[np.argsort(own - scores.max(axis=1), kind="stable")]
+    # Neighbours in a recording fail alike, so each cluster shows one mistake before any shows two.
+    is_repeat = pd.Series(clusters[worst]).duplicated().to_numpy()
+    worst = worst[np.argsort(is_repeat, kind="stable")[:_MOST_MISTAKES]]
     probabilities = model.classes.probabilities(outcomes.similarity[worst]).max(axis=1)
     return [
         {

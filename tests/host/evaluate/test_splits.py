@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from scipy.stats import binomtest
 
-from cellfab import CorpseClassifier, ablate, sweep
+from cellfab import CorpseClassifier, ablate, load, sweep
 from cellfab.host.cli import main
 from cellfab.host.evaluate.metrics import accuracy_interval
 from cellfab.host.evaluate.splits import Splitter
@@ -43,6 +43,12 @@ def test_a_recording_of_nothing_scores_near_chance(train):
     assert np.mean([each["accuracy"] for each in results]) < 0.48
     assert all(each["split"].startswith("the end of each") for each in results)
     assert all(each["interval"][1] - each["interval"][0] > 0.25 for each in results)
+
+
+def test_a_recording_of_nothing_gives_probabilities_near_chance(train):
+    train(*drifting(np.random.default_rng(0), 100))
+    later, _ = drifting(np.random.default_rng(1), 20)
+    assert load("model.cfab").predict_proba(later).max(axis=1).mean() < 0.5
 
 
 def test_one_slow_column_among_noise_marks_a_recording():
