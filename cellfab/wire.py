@@ -47,8 +47,8 @@ class WireFormat:
         return model_id is not None and (model_id == self.model.id or model_id == self._flashed_id)
 
     @cached_property
-    def _flashed_id(self) -> int:
-        return flashed_id(self.model, self.bit_addresses)
+    def _flashed_id(self) -> int | None:
+        return flashed_id(self.model, self.bit_addresses) if self.model.only_ranks else None
 
     @property
     def descriptor(self) -> bytes:

@@ -1,21 +1,27 @@
 """Untrained models of any size, with samples that sit on their thresholds."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from cellfab.model import (
     THRESHOLD,
+    Anomalies,
     BitSequences,
+    Classes,
     Comparator,
     Group,
     Linear,
     Model,
     Network,
+    Novelty,
     Reservoir,
     Ring,
     Scaling,
+    Values,
 )
+from cellfab.sim import golden
 
 _VALUES = np.array([-32768, -32767, -257, -2, -1, 0, 1, 2, 125, 126, 255, 256, 32766, 32767])
 """Values and thresholds both come from here, so they often meet. The link escapes 125 and 126."""
@@ -128,3 +134,23 @@ def random_linear(rng: np.random.Generator, n_classes: int, n_features: int, bit
     limit = 2 ** (bits - 1)
     weights = rng.integers(-limit, limit, (n_classes, n_features))
     return Linear(weights, rng.integers(-40, 40, n_classes), bits)
+
+
+def with_random_head(
+    rng: np.random.Generator, model: Model, kind: str, *, n_ranked: int = 0
+) -> Model:
+    """Give a model the head "values", or a novelty "nearest" or "sum" after `n_ranked` classes.
+
+    The threshold is the distance of a typical random sample, so that both verdicts occur.
+    """
+    scores = golden.tally(model, random_samples(rng, model, 15)).scores
+    if kind == "values":
+        shift = max(0, int(np.abs(scores[:, 0]).max()).bit_length() - 5)
+        gain = np.ones(model.n_classes)
+        return replace(
+            model, head=Values(offset=-gain, gain=gain, level_shift=shift, is_scalar=False)
+        )
+    novelty = Novelty("sum" if kind == "sum" else "nearest", model.n_classes - n_ranked, 0)
+    novelty = replace(novelty, threshold=int(np.median(novelty.distance(scores))))
+    head = Classes(np.arange(n_ranked), novelty=novelty) if n_ranked else Anomalies(novelty)
+    return replace(model, head=head)

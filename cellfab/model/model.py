@@ -52,6 +52,8 @@ class Model(Part, tag="model"):
             )
         if not self.head.reads(self.n_classes):
             raise ValueError(f"the head cannot decode {self.n_classes} scores")
+        if getattr(self.readout, "measure", None) == "jaccard" and not self.only_ranks:
+            raise ValueError("Jaccard similarity can only rank classes: use Hamming")
         if self.circuit.n_values > len(self.front.is_bit):
             raise ValueError(
                 f"the circuit reads {self.circuit.n_values} values, "
@@ -75,10 +77,20 @@ class Model(Part, tag="model"):
         return self.readout.shape[0]
 
     @property
+    def n_ranked(self) -> int:
+        """The first so many scores compete to be the winner. The rest measure novelty."""
+        return self.n_classes - (self.head.novelty.n_scores if self.head.novelty else 0)
+
+    @property
+    def only_ranks(self) -> bool:
+        """Whether the winner byte is simply the index of the best score."""
+        return self.head.novelty is None and self.head.level_shift is None
+
+    @property
     def classes(self) -> Classes:
         """The head of a classifier. Raises ValueError for any other model."""
         if not isinstance(self.head, Classes):
-            raise ValueError(f"this model gives {self.head.tag}, not classes: use it from Python")
+            raise ValueError(f"this model gives {self.head.tag}, not classes")
         return self.head
 
     @property
@@ -95,15 +107,15 @@ class Model(Part, tag="model"):
 
     def decision(self, tally: Tally) -> np.ndarray:
         """What `decision_function` returns for a tally, from the host or from a board."""
-        return self.head.decision(self.readout.similarity(tally))
+        return self.head.decision(tally, self.readout)
 
     def answers(self, tally: Tally) -> np.ndarray:
         """What `predict` returns for a tally, from the host or from a board."""
-        return self.head.decode(self.readout.similarity(tally))
+        return self.head.decode(tally, self.readout)
 
     def probabilities(self, tally: Tally) -> np.ndarray:
         """What `predict_proba` returns for a tally, from the host or from a board."""
-        return self.classes.probabilities(self.readout.similarity(tally))
+        return self.classes.probabilities(self.classes.similarity(tally, self.readout))
 
 
 class Fitted(Protocol):

@@ -61,3 +61,6 @@ class Linear(Part, tag="linear"):
 
     def similarity(self, tally: Tally) -> np.ndarray:
         return tally.scores
+
+
+Readout = Comparator | Linear

@@ -9,6 +9,10 @@ from cellfab.model.base import POSITIVE, Part, require_in
 
 ESTIMATORS = {
     "corpse-classifier": "CorpseClassifier",
+    "corpse-detector": "CorpseDetector",
+    "corpse-regressor": "CorpseRegressor",
+    "reservoir-detector": "ReservoirDetector",
+    "reservoir-regressor": "ReservoirRegressor",
     "reservoir-classifier": "ReservoirClassifier",
     "sequence-reservoir": "SequenceReservoir",
 }

@@ -12,6 +12,7 @@ from cellfab.host.device.transport import LinkError, Transport
 from cellfab.model import Model, Tally
 from cellfab.protocol import BoardInfo, Opcode
 from cellfab.requests import load_requests
+from cellfab.sim import golden
 from cellfab.wire import WireFormat
 
 _Arguments = ParamSpec("_Arguments")
@@ -96,10 +97,10 @@ class Driver:
     def unpack(self, results: bytes) -> tuple[Tally, np.ndarray]:
         """The tally and the winners. Raises LinkError if a winner does not fit its scores."""
         tally, winners = self.wire.unpack(results)
-        if (winners != self.wire.model.readout.similarity(tally).argmax(axis=1)).any():
+        if (winners != golden.winner(self.wire.model, tally)).any():
             raise LinkError(
-                f"{self.connection.transport.name} chose a class that does not have its best "
-                "score: flash the bitstream again"
+                f"{self.connection.transport.name} gave a winner that does not follow from its "
+                "scores: flash the bitstream again"
             )
         return tally, winners
 

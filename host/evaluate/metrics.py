@@ -71,7 +71,9 @@ def outcomes_of(model: Model, data: Dataset, port: str | None = None) -> Outcome
     check_limits(data.files[0], classes=len(present))
     index = {label: i for i, label in enumerate(dict.fromkeys([*known, *present]))}
     true = np.array([index[label] for label in present])[codes]
-    return Outcomes(list(index), true, model.readout.similarity(tally_of(model, data, port)))
+    return Outcomes(
+        list(index), true, model.classes.similarity(tally_of(model, data, port), model.readout)
+    )
 
 
 def score(outcomes: Outcomes, clusters: np.ndarray) -> Score:

@@ -33,4 +33,4 @@ def probing_samples(circuit: Circuit, count: int) -> np.ndarray:
 def expected_results(circuit: Circuit, samples: np.ndarray) -> list[int]:
     """The result word for each sample, by the golden model."""
     tally = golden.tally(circuit.model, samples)
-    return circuit.result.pack(golden.winner(circuit.model.readout, tally), tally)
+    return circuit.result.pack(golden.winner(circuit.model, tally), tally)

@@ -26,18 +26,16 @@ def tally(model: Model, X: ArrayLike, *, n_jobs: int | None = None) -> Tally:
 
 
 def predict(model: Model, X: ArrayLike, *, n_jobs: int | None = None) -> np.ndarray:
-    """`model.answers(tally(model, X))`. A network's winner takes less work than its tally."""
-    match model.circuit, model.readout, model.head:
-        case Network() as circuit, Comparator() as readout, Classes() as head:
-            with using_cores(n_jobs):
-                return head.labels[network.winners(circuit, readout, *_encoded(model, X))]
+    """`model.answers(tally(model, X))`."""
+    if isinstance(model.circuit, Network):
+        return _network_answers(model, *_encoded(model, X), n_jobs)
     return model.answers(tally(model, X, n_jobs=n_jobs))
 
 
 def predict_packed(model: Model, packed: ArrayLike, *, n_jobs: int | None = None) -> np.ndarray:
     """`predict` for a network of 0/1 columns, from `np.packbits(X, axis=1)`."""
-    circuit, readout, is_bit = model.circuit, model.readout, model.front.is_bit
-    if not (isinstance(circuit, Network) and isinstance(readout, Comparator) and is_bit.all()):
+    circuit, is_bit = model.circuit, model.front.is_bit
+    if not (isinstance(circuit, Network) and is_bit.all()):
         raise ValueError("predict_packed needs a model fitted on 0/1 columns: use predict")
     packed, width = np.asarray(packed), -(-len(is_bit) // 8)
     if packed.dtype != np.uint8 or packed.shape[1:] != (width,):
@@ -45,9 +43,19 @@ def predict_packed(model: Model, packed: ArrayLike, *, n_jobs: int | None = None
             f"expected np.packbits(X, axis=1), {width} uint8 to a row, "
             f"got {packed.dtype} of shape {packed.shape}"
         )
+    return _network_answers(model, packed, PackedEncoder(Inputs.of(circuit)), n_jobs)
+
+
+def _network_answers(
+    model: Model, rows: np.ndarray, encoder: Encoder | PackedEncoder, n_jobs: int | None
+) -> np.ndarray:
+    """The best class takes less work than the whole tally, so it is used where it is enough."""
+    circuit, readout, head = model.circuit, model.readout, model.head
+    assert isinstance(circuit, Network) and isinstance(readout, Comparator)
     with using_cores(n_jobs):
-        winners = network.winners(circuit, readout, packed, PackedEncoder(Inputs.of(circuit)))
-    return model.classes.labels[winners]
+        if isinstance(head, Classes) and model.only_ranks:
+            return head.labels[network.winners(circuit, readout, rows, encoder)]
+        return model.answers(network.tally(circuit, readout, rows, encoder))
 
 
 def _encoded(model: Model, X: ArrayLike) -> tuple[np.ndarray, Encoder]:

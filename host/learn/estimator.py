@@ -5,13 +5,19 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    MultiOutputMixin,
+    OutlierMixin,
+    RegressorMixin,
+)
 from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
 from cellfab.boards import stored_form
 from cellfab.host import inference
-from cellfab.model import BoardSpec, FrontEnd, Model, Tally, Training
+from cellfab.model import Anomalies, BoardSpec, FrontEnd, Model, Tally, Training
 
 
 class FrontEndEstimator(BaseEstimator):
@@ -40,6 +46,11 @@ class FrontEndEstimator(BaseEstimator):
             raise AttributeError("the training data had no column names")
         return np.array(self._front.column_names, object)
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
     def _generator(self) -> np.random.Generator:
         return np.random.default_rng(check_random_state(self.random_state).randint(2**31, size=4))
 
@@ -67,12 +78,8 @@ class ModelEstimator(FrontEndEstimator):
         """Validate X and return the int16 samples that a board takes for it."""
         return self._fitted_model().front(X)
 
-    def decision_function(self, X: ArrayLike) -> np.ndarray:
-        """The similarity to each class; for two classes, the second's lead over the first."""
-        return self._fitted_model().decision(self._tally(X))
-
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """The most similar class, the first in a tie; or for a sequence, its output bits."""
+        """The answer of the model's head, which is the answer that a board gives."""
         return inference.predict(self._fitted_model(), X, n_jobs=getattr(self, "n_jobs", None))
 
     @property
@@ -100,11 +107,38 @@ class ModelClassifier(ClassifierMixin, ModelEstimator):
     def classes_(self) -> np.ndarray:
         return self.model_.classes.labels
 
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """The similarity to each class; for two classes, the second's lead over the first."""
+        return self._fitted_model().decision(self._tally(X))
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: Any = None) -> float:
+        """The share of right answers. An answer of "unknown" is right only for that label."""
+        given, wanted = self.predict(X), column_or_1d(y)
+        check_consistent_length(given, wanted)
+        return float(np.average(given == wanted.astype(object), weights=sample_weight))
+
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """A softmax of the similarities, so its largest entry is always the predicted class."""
+        """A softmax of the similarities, so its largest entry is always the most similar class."""
         return self._fitted_model().probabilities(self._tally(X))
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
+
+class ModelDetector(OutlierMixin, ModelEstimator):
+    """A `ModelEstimator` whose head gives 1 for a normal sample and -1 for an anomaly."""
+
+    @property
+    def offset_(self) -> float:
+        """Samples that score below this are anomalies."""
+        assert isinstance(self.model_.head, Anomalies)
+        return -float(self.model_.head.novelty.threshold)
+
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """`score_samples(X) - offset_`, which is negative for an anomaly."""
+        return self._fitted_model().decision(self._tally(X))
+
+    def score_samples(self, X: ArrayLike) -> np.ndarray:
+        """Minus each sample's distance from the training data, so higher is more normal."""
+        return self.decision_function(X) + self.offset_
+
+
+class ModelRegressor(MultiOutputMixin, RegressorMixin, ModelEstimator):
+    """A `ModelEstimator` whose head gives one value or several."""

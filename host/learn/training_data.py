@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import column_or_1d
+from sklearn.utils.validation import check_array, column_or_1d
 
 from cellfab.host.kernels.threads import blocks
 from cellfab.model import Conversion, FrontEnd, arrays
@@ -142,3 +142,23 @@ def _class_weights(
     if not (np.isfinite(factors) & (factors > 0)).all():
         raise ValueError(f"class_weight must hold positive numbers, got {class_weight!r}")
     return factors
+
+
+def target_values(y: Any, n_samples: int) -> np.ndarray:
+    """A regressor's y as floats of shape (samples,) or (samples, outputs), as it was given."""
+    if y is None:
+        raise ValueError("a regressor requires y to be passed, but the target y is None")
+    if (missing := np.argwhere(pd.isna(np.atleast_1d(np.asarray(y, object))))).size:
+        raise ValueError(f"y is missing (NaN) in row {missing[0, 0]}: measure it or drop the row")
+    values = check_array(y, dtype=float, ensure_2d=False, input_name="y")
+    if len(values) != n_samples:
+        raise ValueError(
+            f"X has {n_samples:,} samples and y has {len(values):,}: give one for each"
+        )
+    for output in np.flatnonzero(np.ptp(values, axis=0) == 0):
+        which = f"output {output} of y" if values.ndim == 2 else "y"
+        raise ValueError(
+            f"{which} is constant over the {n_samples:,} sample(s), so there is nothing to learn: "
+            "add samples on which it differs, or choose another target"
+        )
+    return values

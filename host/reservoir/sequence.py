@@ -112,6 +112,10 @@ class SequenceReservoir(ModelEstimator):
         assert isinstance(ring, Ring)
         return ring_features(ring, inputs)
 
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """Integer scores, in X's layout with outputs in place of inputs."""
+        return self._fitted_model().decision(self._tally(X))
+
     def score(self, X: ArrayLike, y: ArrayLike) -> float:
         """Return the share of sequences in which every output is right at every step."""
         targets, predicted = _targets(X, y), self.predict(X)

@@ -1,8 +1,9 @@
-"""From features to scores, and from scores to a class."""
+"""From features to scores, and from scores to the winner byte."""
 
 import numpy as np
 
-from cellfab.model import Comparator, Linear, Tally
+from cellfab.model import REJECTED, Comparator, Linear, Model, Tally
+from cellfab.model.heads import N_LEVELS
 
 
 def read_out(readout: Comparator | Linear, features: np.ndarray) -> Tally:
@@ -15,7 +16,21 @@ def read_out(readout: Comparator | Linear, features: np.ndarray) -> Tally:
     return Tally(scores, features.sum(axis=1))
 
 
-def winner(readout: Comparator | Linear, tally: Tally) -> np.ndarray:
+def winner(model: Model, tally: Tally) -> np.ndarray:
+    """The byte in which a board sums up its scores: a class, REJECTED, or the level of a value."""
+    scores, novelty, shift = tally.scores, model.head.novelty, model.head.level_shift
+    if shift is not None:
+        return np.clip((scores[:, 0] >> shift) + N_LEVELS // 2, 0, N_LEVELS - 1)
+    if novelty is None:
+        return _most_similar(model.readout, tally)
+    ranked, others = np.split(scores, [model.n_ranked], axis=1)
+    distance = -others.max(axis=1) if novelty.measure == "nearest" else np.abs(others).sum(axis=1)
+    return np.where(
+        distance > novelty.threshold, REJECTED, ranked.argmax(axis=1) if ranked.size else 0
+    )
+
+
+def _most_similar(readout: Comparator | Linear, tally: Tally) -> np.ndarray:
     """Index of the most similar class; the lowest wins a tie. A Jaccard ratio of 0/0 is 0."""
     if isinstance(readout, Linear) or readout.measure == "hamming":
         return tally.scores.argmax(axis=1)

@@ -73,7 +73,7 @@ def test_the_boards_own_winner_is_checked(board, monkeypatch):
     honest = WireFormat.unpack
     monkeypatch.setattr(WireFormat, "unpack", lambda *a: (honest(*a)[0], (honest(*a)[1] + 1) % 3))
     for method in (board.predict, board.decision_function):
-        with pytest.raises(LinkError, match="chose a class"):
+        with pytest.raises(LinkError, match="does not follow from"):
             method(np.zeros((2, *model.front.shape)))
 
 

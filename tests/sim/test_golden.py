@@ -13,7 +13,7 @@ from support.golden_vectors import derive
 @pytest.mark.parametrize("vector", load_vectors(), ids=lambda vector: vector.name)
 def test_vectors(vector):
     tally = golden.tally(vector.model, vector.samples)
-    assert vector.difference(tally, golden.winner(vector.model.readout, tally)) is None
+    assert vector.difference(tally, golden.winner(vector.model, tally)) is None
 
 
 def test_the_committed_vectors_are_the_derived_ones():

@@ -32,7 +32,7 @@ def assert_board_is_golden(driver, model, samples):
     expected = golden.tally(model, samples)
     np.testing.assert_array_equal(tally.scores, expected.scores)
     np.testing.assert_array_equal(tally.fired, expected.fired)
-    np.testing.assert_array_equal(winners, golden.winner(model.readout, expected))
+    np.testing.assert_array_equal(winners, golden.winner(model, expected))
 
 
 def assert_runs(model, samples, driver=None):

@@ -110,7 +110,7 @@ def from_the_golden_model(rng: np.random.Generator) -> Iterator[Vector]:
     for name, model in models.items():
         samples = random_models.random_samples(rng, model, 3)
         tally = golden.tally(model, samples)
-        winners = golden.winner(model.readout, tally)
+        winners = golden.winner(model, tally)
         yield Vector(name, "golden model", model, samples, *tally, winners)
 
 

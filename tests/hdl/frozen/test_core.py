@@ -41,7 +41,7 @@ def test_the_driver_gets_the_golden_tally_from_the_virtual_board():
     expected = golden.tally(model, samples)
     np.testing.assert_array_equal(tally.scores, expected.scores)
     np.testing.assert_array_equal(tally.fired, expected.fired)
-    np.testing.assert_array_equal(winners, golden.winner(model.readout, expected))
+    np.testing.assert_array_equal(winners, golden.winner(model, expected))
 
 
 @pytest.mark.parametrize(

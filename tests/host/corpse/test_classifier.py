@@ -46,7 +46,7 @@ def test_values_at_and_beside_thresholds_survive_saving(tmp_path):
 def test_an_unfinished_model_scores_as_it_trained():
     noisy = np.random.default_rng(0).integers(3, size=150)
     clf = fit(X, noisy, n_cells=12, sweeps=1)
-    winners = golden.winner(clf.model_.readout, golden.tally(clf.model_, clf.samples(X)))
+    winners = golden.winner(clf.model_, golden.tally(clf.model_, clf.samples(X)))
     assert clf.score(X, noisy) == clf.history_["accuracy"][-1] == (winners == noisy).mean() < 0.9
 
 

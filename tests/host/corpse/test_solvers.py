@@ -125,7 +125,7 @@ def test_the_ga_judges_a_wiring_as_the_golden_model_does(settings, similarity):
     X, y = np.tile(IRIS[0], (8, 1)), np.tile(IRIS[1], 8)
     clf = CorpseClassifier(solver="ga", generations=3, similarity=similarity, random_state=0)
     model = clf.set_params(**settings).fit(X, y).model_
-    winners = golden.winner(model.readout, golden.tally(model, clf.samples(X)))
+    winners = golden.winner(model, golden.tally(model, clf.samples(X)))
     assert clf.history_["accuracy"][-1] == (winners == y).mean()
     assert (model.circuit.bits != THRESHOLD).all() == (clf.coding == "bits")
 

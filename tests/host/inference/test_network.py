@@ -48,7 +48,7 @@ def test_scores_equal_the_golden_models(seed, n_rows, dtype, bit_share, measure)
         X = np.where(rng.random(X.shape) < 0.1, np.nan, X / 2)
     expected = golden.tally(clf.model_, clf.samples(X))
     assert np.array_equal(clf.decision_function(X), clf.model_.decision(expected))
-    assert np.array_equal(clf.predict(X), golden.winner(comparator, expected))
+    assert np.array_equal(clf.predict(X), golden.winner(clf.model_, expected))
 
 
 def test_packed_bits_and_threads_give_the_same_answers():
