@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 import cellfab
-from cellfab.host.learn.estimator import ModelClassifier, ModelEstimator
+from cellfab.host.learn.estimator import ModelEstimator
 from cellfab.model import Model
 from cellfab.model.file import read_model
 from cellfab.model.training import ESTIMATORS
@@ -25,29 +25,25 @@ def estimator_of(model: Model) -> ModelEstimator:
     return estimator_class.from_model(model)
 
 
-def classifier_of(model: Model) -> ModelClassifier:
-    """`estimator_of` for a model whose head gives classes."""
-    estimator = estimator_of(model)
-    assert isinstance(estimator, ModelClassifier)
-    return estimator
-
-
-def new_classifier(engine: str | None, kind: str, settings: dict[str, Any]) -> ModelClassifier:
-    """A classifier of the `engine` asked for, or else of one that suits the settings and data."""
+def new_estimator(
+    task: str, engine: str | None, kind: str, settings: dict[str, Any]
+) -> ModelEstimator:
+    """An estimator of the `engine` asked for, or else of one that suits the settings and data."""
+    role = {"classify": "Classifier", "regress": "Regressor", "detect": "Detector"}[task]
+    choices = {
+        "corpse": getattr(cellfab, f"Corpse{role}")(),
+        "reservoir": getattr(cellfab, f"Reservoir{role}")(kind="flat" if kind == "table" else kind),
+    }
     if engine is None:
-        preferred = ("corpse", "reservoir") if kind == "table" else ("reservoir", "corpse")
-        suited = (e for e in preferred if settings.keys() <= _default(e, kind).get_params().keys())
+        preferred = list(choices)[:: 1 if kind == "table" else -1]
+        suited = (
+            name for name in preferred if settings.keys() <= choices[name].get_params().keys()
+        )
         engine = next(suited, preferred[0])
-    classifier = _default(engine, kind)
-    names = classifier.get_params().keys()
+    estimator = choices[engine]
+    names = estimator.get_params().keys()
     if unknown := sorted(settings.keys() - names):
         raise ValueError(
-            f"the {engine} model has no setting {unknown[0]!r}; it has {', '.join(names)}"
+            f"{type(estimator).__name__} has no setting {unknown[0]!r}; it has {', '.join(names)}"
         )
-    return classifier.set_params(**settings)
-
-
-def _default(engine: str, kind: str) -> ModelClassifier:
-    if engine == "corpse":
-        return cellfab.CorpseClassifier()
-    return cellfab.ReservoirClassifier(kind="flat" if kind == "table" else kind)
+    return estimator.set_params(**settings)

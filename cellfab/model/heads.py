@@ -7,7 +7,7 @@ A head also says how a board sums the scores up in one byte, the winner, which d
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from types import NoneType
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -52,6 +52,8 @@ class Novelty(Part, tag="novelty"):
 class Head(Part, ABC):
     """One kind of answer."""
 
+    task: ClassVar[str]
+    """What `cellfab train --task` calls this kind of answer."""
     novelty: Novelty | None = None
     level_shift: int | None = None
 
@@ -75,6 +77,8 @@ class Classes(Head, tag="classes"):
     `logit_scale` multiplies the similarities to make the logits of the probabilities. With a
     `novelty`, whose scores follow the classes', a rejected sample gets the answer UNKNOWN.
     """
+
+    task = "classify"
 
     labels: np.ndarray
     logit_scale: float = 1.0
@@ -115,6 +119,8 @@ class Classes(Head, tag="classes"):
 class Anomalies(Head, tag="anomalies"):
     """Answers 1 for a normal sample and -1 for an anomaly, as scikit-learn's detectors do."""
 
+    task = "detect"
+
     novelty: Novelty
 
     def __post_init__(self) -> None:
@@ -138,6 +144,8 @@ class Values(Head, tag="values"):
     The winner byte shows the first score as a level: `(score >> level_shift) + 16`, clipped to
     0..31. `names` is empty, or names each output.
     """
+
+    task = "regress"
 
     offset: np.ndarray
     gain: np.ndarray

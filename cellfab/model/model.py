@@ -11,7 +11,7 @@ import numpy as np
 from cellfab.model.base import Part, Tally
 from cellfab.model.flatten import digest, flatten
 from cellfab.model.front_end import Conversion, FrontEnd
-from cellfab.model.heads import Bits, Classes, Head
+from cellfab.model.heads import Bits, Classes, Head, Values
 from cellfab.model.network import Network
 from cellfab.model.readout import Comparator, Linear
 from cellfab.model.reservoir import Reservoir
@@ -85,6 +85,25 @@ class Model(Part, tag="model"):
     def only_ranks(self) -> bool:
         """Whether the winner byte is simply the index of the best score."""
         return self.head.novelty is None and self.head.level_shift is None
+
+    @property
+    def task(self) -> str:
+        """The task of a model that the commands can run. Raises ValueError for a sequence's."""
+        if isinstance(self.head, Bits):
+            raise ValueError("this model is a SequenceReservoir's: use it from Python")
+        return self.head.task
+
+    @property
+    def score_names(self) -> list[str]:
+        """What each score stands for."""
+        match self.head:
+            case Classes(labels=labels):
+                names = list(map(str, labels))
+            case Values(names=given, is_scalar=is_scalar) if given or is_scalar:
+                names = list(given) or ["value"]
+            case _:
+                names = [f"output {k}" for k in range(self.n_ranked)]
+        return names + [f"novelty {k}" for k in range(self.n_classes - self.n_ranked)]
 
     @property
     def classes(self) -> Classes:

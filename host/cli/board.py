@@ -76,14 +76,13 @@ def _board_facts(port: str) -> tuple[dict[str, Any], "Capacity"]:
 
 
 def _model_facts(model: "Model", board: str, capacity: "Capacity") -> dict[str, Any]:
-    from cellfab.model import Classes
     from cellfab.program import compile_model
     from cellfab.wire import WireFormat
 
     facts = {
         "estimator": str(model.training),
         "model_id": f"{model.id:016x}",
-        "classes": model.head.labels.tolist() if isinstance(model.head, Classes) else None,
+        **_head_facts(model),
         "features": model.circuit.n_features,
         "sample_bytes": WireFormat(model).sample_bytes,
         "host_step": model.front.host_step,
@@ -94,6 +93,19 @@ def _model_facts(model: "Model", board: str, capacity: "Capacity") -> dict[str, 
     except ValueError as error:
         return facts | {"fits": False, "why_not": str(error)}
     return facts | {"fits": True, "memory_words": len(program.words), "clocks": program.clocks}
+
+
+def _head_facts(model: "Model") -> dict[str, Any]:
+    from cellfab.model import Classes, Values
+
+    head = model.head
+    facts: dict[str, Any] = {"answers": head.tag}
+    if isinstance(head, Classes):
+        facts["classes"] = head.labels.tolist()
+    if isinstance(head, Values):
+        maps = zip(model.score_names, head.offset.tolist(), head.gain.tolist(), strict=True)
+        facts["values"] = {name: f"{offset!r} + {gain!r} * score" for name, offset, gain in maps}
+    return facts | ({"novelty": asdict(head.novelty)} if head.novelty else {})
 
 
 def build(

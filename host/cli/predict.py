@@ -3,12 +3,16 @@
 import csv
 import re
 import sys
-from typing import Annotated, Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from cellfab.host.cli.console import printable, tell
 from cellfab.host.cli.options import Data, Json, ModelFile, Port, file_options, with_options
+
+if TYPE_CHECKING:
+    from cellfab.model import Model, Tally
 
 
 @with_options(reading=file_options)
@@ -22,7 +26,7 @@ def predict(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Print a CSV of each sample's predicted label and its probability."""
+    """Print a CSV of each sample's label and its probability or score, or of its values."""
     from cellfab import read_model
     from cellfab.host.cli.console import show_json
     from cellfab.host.data import Options
@@ -33,13 +37,8 @@ def predict(
     samples = read_for(loaded, data, Options(**reading), labelled=False)
     for note in samples.notes:
         tell(note)
-    probabilities = loaded.probabilities(tally_of(loaded, samples, port))
     spell = (lambda text: text) if as_json else as_field
-    labels = [spell(label) for label in loaded.classes.labels.tolist()]
-    columns = {
-        "label": [labels[index] for index in probabilities.argmax(axis=1).tolist()],
-        "probability": probabilities.max(axis=1).round(4).tolist(),
-    }
+    columns = _answers(loaded, tally_of(loaded, samples, port), spell)
     if source or len(samples.files) > 1:
         files = [spell(file) for file in samples.files]
         columns["file"] = [files[index] for index in samples.file_of.tolist()]
@@ -50,6 +49,33 @@ def predict(
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(columns)
     writer.writerows(zip(*columns.values(), strict=True))
+
+
+def _answers(model: "Model", tally: "Tally", spell: Callable[[Any], Any]) -> dict[str, list[Any]]:
+    """The columns that give the model's answers. An "unknown" has no probability."""
+    from cellfab.model import UNKNOWN
+
+    if model.task == "regress":
+        values = model.answers(tally).reshape(len(tally.scores), -1).T.tolist()
+        # `file` and `line` may follow, and must not replace a target of the same name.
+        names = (f"{name} " if name in ("file", "line") else name for name in model.score_names)
+        rounded = ([float(f"{value:.10g}") for value in column] for column in values)
+        return dict(zip(map(spell, names), rounded, strict=True))
+    if model.task == "detect":
+        scores = model.decision(tally).astype(int).tolist()
+        return {
+            "label": ["anomaly" if score < 0 else "normal" for score in scores],
+            "score": scores,
+        }
+    labels, novelty = list(map(spell, model.classes.labels.tolist())), model.head.novelty
+    probabilities = model.probabilities(tally)
+    columns = {
+        "label": [labels[index] for index in probabilities.argmax(axis=1).tolist()],
+        "probability": probabilities.max(axis=1).round(4).tolist(),
+    }
+    for row in novelty.rejects(tally.scores).nonzero()[0].tolist() if novelty else ():
+        columns["label"][row], columns["probability"][row] = UNKNOWN, None
+    return columns
 
 
 def as_field(value: Any) -> Any:

@@ -37,6 +37,18 @@ def setting_options(
     shifts: Annotated[
         int | None, Option(help="Also train on images moved by so many pixels.")
     ] = None,
+    unknown: Annotated[
+        float | None,
+        Option(
+            "--unknown",
+            "--false-alarms",
+            metavar="SHARE",
+            help="Reject what is unlike training, and this share of what is like it.",
+        ),
+    ] = None,
+    class_weight: Annotated[
+        Literal["balanced"] | None, Option(help="Weigh each class alike, however rare.")
+    ] = None,
     binarize: Annotated[
         float | None, Option(metavar="LEVEL", help="Read values as 1 above this level, else 0.")
     ] = None,

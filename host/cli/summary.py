@@ -3,22 +3,31 @@
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
-from cellfab.host.cli.console import percent, show
+from cellfab.host.cli.console import show
 
 if TYPE_CHECKING:
     from cellfab.host.data import Dataset
+    from cellfab.host.evaluate.training import Measurement
 
 
 def about_data(data: "Dataset") -> dict[str, Any]:
     assert data.y is not None
+    task, y, classes, targets = data.schema.task, data.y, {}, {}
+    if task == "regress":
+        columns = zip(data.schema.targets, y.reshape(len(y), -1).T, strict=True)
+        targets = {name: (float(values.min()), float(values.max())) for name, values in columns}
+    else:
+        classes = dict(sorted(Counter(y.tolist()).items()))
     return {
+        "task": task,
+        "targets": targets,
         "files": data.files,
         "samples": len(data),
         "kind": data.schema.kind,
         "shape": data.schema.shape,
         "label": data.schema.label,
         "features": data.schema.features,
-        "classes": dict(sorted(Counter(data.y.tolist()).items())),
+        "classes": classes,
         "notes": data.notes,
     }
 
@@ -29,27 +38,38 @@ def show_data(about: dict[str, Any]) -> None:
     files, shape = about["files"], about["shape"]
     what = {
         "table": "rows of {} features",
-        "series": "series of {} channel(s) by {} steps",
+        "series": "series of {} axes by {} time steps",
         "image": "images of {}x{}",
     }[about["kind"]].format(*shape)
     source = listed(files) if len(files) <= 3 else f"{len(files):,} files"
     columns = [f"columns: {listed(about['features'])}"] if about["features"] else []
     show("read", f"{source}: {about['samples']:,} {what}", *columns, *about["notes"])
-    classes = [f"{label} ({count:,})" for label, count in about["classes"].items()]
-    show("classes", f"{len(classes)}: {listed(classes, 10)}")
+    counts = about["classes"]
+    if about["task"] == "regress":
+        ranges = [
+            f"{name} ({low:.4g} to {high:.4g})" for name, (low, high) in about["targets"].items()
+        ]
+        show("task", f"regress: {listed(ranges)}")
+    elif about["task"] == "detect":
+        unused = f"; {counts[-1]:,} anomalies serve only to measure it" if -1 in counts else ""
+        show("task", f"detect: learns from {counts.get(1, 0):,} normal samples{unused}")
+    else:
+        classes = [f"{label} ({count:,})" for label, count in counts.items()]
+        show("classes", f"{len(classes)}: {listed(classes, 10)}")
 
 
-def show_result(result: dict[str, Any]) -> None:
+def show_result(result: dict[str, Any], measured: "Measurement | None", measure: str) -> None:
+    from cellfab.host.cli.figures import show_ablation, show_measurement
+
     show("model", result["model"])
     if result["host_step"]:
         show("host step", f"{result['host_step']}, before a sample goes to a board")
-    if result["measurement"]:
-        _show_measurement(result["measurement"])
+    if measured:
+        show_measurement(measured, measure)
     else:
-        show("accuracy", "not measured: no sample was held out")
-    if ablation := result["ablation"]:
-        arms = [f"{accuracy:.2%} {arm}" for arm, accuracy in ablation["accuracy"].items()]
-        show("ablation", ", ".join(arms), ablation["verdict"])
+        show(measure, "not measured: no sample was held out")
+    if result["ablation"]:
+        show_ablation(result["ablation"])
     cost = result["board"]
     if cost["problem"]:
         show("board", f"{cost['board']}: {cost['problem']}")
@@ -62,34 +82,3 @@ def show_result(result: dict[str, Any]) -> None:
             f"and {cost['link_us']:,.0f} us on the link",
         )
     show("saved", result["output"])
-
-
-def _show_measurement(measured: dict[str, Any]) -> None:
-    from cellfab.host.data.sheet import listed
-
-    count, trained_on = measured["samples"], measured["trained_on"]
-    accuracy, low, high = (percent(x, count) for x in (measured["accuracy"], *measured["interval"]))
-    again = "; the saved model was then trained on all" if measured["refitted"] else ""
-    worst, unmeasured = measured["worst_class"], measured["unmeasured_classes"]
-    show(
-        "accuracy",
-        f"{accuracy} (95% interval {low} to {high}) on {count:,} {measured['on']} samples, "
-        f"after training on {trained_on:,}{again}",
-        f"lowest recall: {percent(worst['recall'], worst['samples'])} "
-        f"of the {worst['samples']:,} samples of {worst['label']}",
-        *[f"not measured: {listed(unmeasured)}"] * bool(unmeasured),
-    )
-    if measured["split"]:
-        show("held out", measured["split"])
-    baselines, stored = measured["baselines"], measured["baselines"]["neighbours_stored"]
-    among = f" among {stored:,}" if stored < trained_on else ""
-    rivals = {
-        f"the nearest neighbour{among}": baselines["nearest_neighbour"],
-        "the commonest class": baselines["commonest_class"],
-    }
-    better = [name for name, share in rivals.items() if share > measured["accuracy"]]
-    show(
-        "baseline",
-        ", ".join(f"{percent(share, count)} by {name}" for name, share in rivals.items()),
-        *[f"the model is below the baseline of {' and '.join(better)}"] * bool(better),
-    )

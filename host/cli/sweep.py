@@ -17,8 +17,9 @@ from cellfab.host.cli.predict import as_field
 from cellfab.host.cli.settings import setting_options
 
 if TYPE_CHECKING:
+    from cellfab.host.data import Schema
     from cellfab.host.evaluate.sweep import SweepResult
-    from cellfab.host.learn.estimator import ModelClassifier
+    from cellfab.host.learn.estimator import ModelEstimator
 
 _ROWS_SHOWN = 10
 _TABLE, _PLOT, _CHECKPOINT = "sweep.csv", "sweep.png", "sweep.checkpoint"
@@ -63,43 +64,48 @@ def sweep(
 
     import cellfab
     from cellfab.host.cli.reading import read_sets
-    from cellfab.host.evaluate.metrics import measure
     from cellfab.host.evaluate.splits import Splitter
     from cellfab.host.evaluate.sweep.search import ENOUGH_HELD_OUT
-    from cellfab.host.evaluate.training import fit, training_arrays
+    from cellfab.host.evaluate.tasks import TASKS
+    from cellfab.host.evaluate.training import fit, measure, training_arrays
 
     grid = _grid(rules, vary or [], settings)
     if (kind := samples["kind"]) == "flat":
         settings["kind"] = "flat"
     training, testing, about, inputs = read_sets(data, test, test_labels, samples, reading)
-    classifier = _classifier(model, kind, training.schema.kind, settings, grid, seed)
-    X, y = training_arrays(classifier, training)
+    estimator = _estimator(model, kind, training.schema, settings, grid, seed)
+    X, y = training_arrays(estimator, training)
     splitter = Splitter.of(training, seed)
     cv = splitter.folds(folds, enough=ENOUGH_HELD_OUT)
     # Named after what it measures, so that the same sweep resumes and another replaces nothing.
-    output = output or Path(f"sweep-{joblib.hash((X, y, cv, seed, classifier, grid))[:8]}")
+    output = output or Path(f"sweep-{joblib.hash((X, y, cv, seed, estimator, grid))[:8]}")
     with _folder(output, inputs):
         if not as_json:
             summary.show_data(about)
             show("folds", splitter.method)
-            show("model", " ".join(repr(classifier).split()))
+            show("model", " ".join(repr(estimator).split()))
         tell(f"finished fits are kept in {output}; if interrupted, run the same command again")
         how = {"n_jobs": jobs or -1, "scheduler": scheduler, "checkpoint": output / _CHECKPOINT}
-        found = cellfab.sweep(classifier, X, y, grid, cv=cv, verbose=True, random_state=seed, **how)
+        found = cellfab.sweep(estimator, X, y, grid, cv=cv, verbose=True, random_state=seed, **how)
         _write(found, output)
     tested = None
     if testing:
-        best = fit(classifier.set_params(**found.best_params), training, tell)
-        tested = measure(best, testing).accuracy
+        best = fit(estimator.set_params(**found.best_params), training, tell)
+        tested = measure(best, testing).figure
     if as_json:
         rows = found.table.astype(object).where(found.table.notna(), None).to_dict("records")
-        scores = {"score": found.best_score, "no_ca": found.no_ca, "test_accuracy": tested}
+        scores = {
+            "score": found.best_score,
+            "no_ca": found.no_ca,
+            "test_accuracy": tested,
+            "measure": TASKS[training.schema.task].measure,
+        }
         counts = {"folds": found.n_folds, "split": splitter.method, "resumed": found.n_resumed}
         show_json(
             {"best": found.best_params, **scores, **counts, "output": str(output), "table": rows}
         )
     else:
-        _show(found, tested, classifier, output)
+        _show(found, tested, estimator, output, TASKS[training.schema.task].measure)
 
 
 def _grid(rules: str | None, vary: list[str], fixed: dict[str, Any]) -> dict[str, list[Any]]:
@@ -133,19 +139,19 @@ def _values(word: str) -> Sequence[Any]:
     return range(int(ends[1]), int(ends[2]) + 1)
 
 
-def _classifier(
+def _estimator(
     model: str | None,
     stated_kind: str | None,
-    kind: str,
+    schema: "Schema",
     settings: dict[str, Any],
     grid: dict[str, list[Any]],
     seed: int,
-) -> "ModelClassifier":
-    """The classifier that `train` would use. A sweep of rules takes the flat reservoir or `ga`."""
+) -> "ModelEstimator":
+    """The estimator that `train` would use. A sweep of rules takes the flat reservoir or `ga`."""
     import cellfab
-    from cellfab.host.estimators import new_classifier
+    from cellfab.host.estimators import new_estimator
 
-    first = {name: values[0] for name, values in grid.items()}
+    kind, first = schema.kind, {name: values[0] for name, values in grid.items()}
     settings = {"random_state": seed, **settings, **first}
     if "rule" in grid:
         if model is None and settings.keys() <= cellfab.ReservoirClassifier().get_params().keys():
@@ -153,15 +159,15 @@ def _classifier(
         for_images = {"n_channels", "pool", "shifts", "select", "image_shape"} & settings.keys()
         if kind == "image" and stated_kind is None and not for_images:
             kind = "flat"
-    classifier = new_classifier(model, kind, settings)
+    estimator = new_estimator(schema.task, model, kind, settings)
     if (
         "rule" in grid
-        and isinstance(classifier, cellfab.CorpseClassifier)
+        and isinstance(estimator, cellfab.CorpseClassifier)
         and "solver" not in settings
     ):
-        classifier.set_params(solver="ga")
-    defaults = type(classifier)().get_params()
-    return classifier.set_params(**{name: defaults[name] for name in grid})
+        estimator.set_params(solver="ga")
+    defaults = type(estimator)().get_params()
+    return estimator.set_params(**{name: defaults[name] for name in grid})
 
 
 @contextmanager
@@ -191,25 +197,31 @@ def _write(found: "SweepResult", folder: Path) -> None:
 
 
 def _show(
-    found: "SweepResult", tested: float | None, classifier: "ModelClassifier", folder: Path
+    found: "SweepResult",
+    tested: float | None,
+    estimator: "ModelEstimator",
+    folder: Path,
+    measure: str,
 ) -> None:
+    from cellfab.host.cli.figures import spelt
+
     resumed = f"; {found.n_resumed:,} fits came from the checkpoint" if found.n_resumed else ""
     show(
         "tried",
         f"{len(found.table):,} settings on {found.n_folds} fold(s), "
         f"{found.n_validation:,} validation samples{resumed}",
     )
-    rows = [[*found.best_params, "accuracy", "std", "seconds"]]
+    rows = [[*found.best_params, measure, "std", "seconds"]]
     best = found.table.dropna(subset="score").head(_ROWS_SHOWN)
     for settings, row in zip(found.settings, best.itertuples(), strict=False):
-        spread = f"{row.std:.2%}" if found.n_folds > 1 else "-"
-        rows.append([*settings.values(), f"{row.score:.2%}", spread, f"{row.seconds:.2f}"])
+        spread = spelt(row.std, measure) if found.n_folds > 1 else "-"
+        rows.append([*settings.values(), spelt(row.score, measure), spread, f"{row.seconds:.2f}"])
     show_table(rows)
     if found.no_ca is not None:
-        show("no CA", f"{found.no_ca:.2%} with the best settings and steps=0")
-    chosen = {k: v for k, v in classifier.get_params().items() if k in ("kind", "solver")}
+        show("no CA", f"{spelt(found.no_ca, measure)} with the best settings and steps=0")
+    chosen = {k: v for k, v in estimator.get_params().items() if k in ("kind", "solver")}
     words = [w for n, v in (chosen | found.best_params).items() for w in ("--set", f"{n}={v}")]
-    show("best", f"{found.best_score:.2%}; for `cellfab train`: {shlex.join(words)}")
+    show("best", f"{spelt(found.best_score, measure)}; for `cellfab train`: {shlex.join(words)}")
     if tested is not None:
-        show("test", f"{tested:.2%} with the best settings, trained on all the data")
+        show("test", f"{spelt(tested, measure)} with the best settings, trained on all the data")
     show("saved", f"{folder / _TABLE}, {folder / _PLOT}")

@@ -12,6 +12,8 @@ from cellfab.host.cli.console import show, show_json, tell
 from cellfab.host.cli.options import check_output, file_options, sample_options, with_options
 from cellfab.host.cli.settings import setting_options
 
+_JSON_NAMES = {"classify": "accuracy", "regress": "r2", "detect": "auc"}
+
 
 @with_options(settings=setting_options, samples=sample_options, reading=file_options)
 def train(
@@ -44,12 +46,13 @@ def train(
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Train a classifier, measure it and save it; with --port, check it on a board."""
+    """Train a model, measure it and save it; with --port, check it on a board."""
     from cellfab import save
     from cellfab.boards import capacity_of
     from cellfab.host.cli.reading import read_sets
-    from cellfab.host.estimators import new_classifier
+    from cellfab.host.estimators import new_estimator
     from cellfab.host.evaluate.board import cost_on_board, push_and_compare
+    from cellfab.host.evaluate.tasks import TASKS
     from cellfab.host.evaluate.training import ablation, fit_and_measure
 
     if board := settings.get("board"):
@@ -60,7 +63,7 @@ def train(
     output = output or _unused_name()
     check_output(output, inputs)
     settings = {"random_state": seed, "verbose": True, **settings}
-    untrained = new_classifier(model, training.schema.kind, settings)
+    untrained = new_estimator(task := training.schema.task, model, training.schema.kind, settings)
     if not as_json:
         summary.show_data(about)
 
@@ -76,14 +79,14 @@ def train(
         "data": about,
         "model": str(trained.circuit),
         "host_step": trained.front.host_step,
-        "accuracy": measured and measured.accuracy,
-        "measurement": measured and asdict(measured),
+        _JSON_NAMES[task]: measured and measured.score.figure,
+        "measurement": measured and measured.as_dict(),
         "ablation": ablated,
         "board": asdict(cost),
         "output": str(output),
     }
     if not as_json:
-        summary.show_result(result)
+        summary.show_result(result, measured, TASKS[task].measure)
     if port is not None:
         result["compared"] = push_and_compare(trained, testing or training, port, compare)
         if not as_json:

@@ -53,6 +53,10 @@ class Schema:
     column_units: dict[str, str] = field(default_factory=dict)
     dialect: dict[str, str] = field(default_factory=dict)
     """The "encoding", "separator", "decimal" mark and "sheet", where the files had them."""
+    task: str = "classify"
+    """Labels are classes; or with "regress" floats; or with "detect" 1 if normal and else -1."""
+    targets: list[str] = field(default_factory=list)
+    """For "regress", a name for each value that is to be learnt."""
     label: str | None = None
     label_from: str | None = None
     """The part of a file's path that was its label: a key of `guesses.files.spellings`."""

@@ -6,65 +6,82 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.stats import binomtest
+from scipy.stats import binomtest, rankdata, ttest_rel
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import _safe_indexing
 
-from cellfab.host.corpse import CorpseClassifier
 from cellfab.host.evaluate.splits import folds_of
+from cellfab.host.evaluate.tasks import fit_for_task, task_of
+from cellfab.host.evaluate.tasks.classify import Classification
+from cellfab.host.evaluate.tasks.detect import Detection, require_anomalies
+from cellfab.host.evaluate.tasks.regress import Regression
 from cellfab.host.kernels.threads import using_cores
-from cellfab.host.learn.estimator import ModelClassifier
+from cellfab.host.learn.estimator import (
+    ModelClassifier,
+    ModelDetector,
+    ModelEstimator,
+    ModelRegressor,
+)
 from cellfab.host.learn.linear.ridge import fit_ridge
-from cellfab.host.reservoir import ReservoirClassifier
+from cellfab.host.reservoir.base import ReservoirBase
 from cellfab.model import CellEncoder, FrontEnd, Network, Reservoir
 from cellfab.sim.golden.encoder import input_bits
 
 RAW, ENCODER, FULL = "raw input", "encoder alone", "full model"
-_ENOUGH_HELD_OUT = 1000
+_ENOUGH = 1000
+"""No further fold is trained once so many samples have been held out."""
 _MOST_NETWORK_SAMPLES = 10_000
 """Logistic regression is far slower than a network, so all three arms train on at most so many."""
 
 
 class _Arm(NamedTuple):
-    predicted: np.ndarray
+    output: np.ndarray
     n_features: int
 
 
 @dataclass(frozen=True)
 class Ablation:
-    """Validation accuracy and number of features for each arm, and the verdict."""
+    """Each arm's validation figure and number of features, and the verdict."""
 
     accuracy: dict[str, float]
+    """Each arm's figure, in the task's `measure`: accuracy, R² or AUC."""
     n_features: dict[str, int]
     n_validation: int
     p_value: float
-    """The p-value of an exact McNemar test of the full model against its best rival."""
+    """That of a paired test against the best rival: McNemar's for accuracy, and else Student's."""
     helps: bool
     verdict: str
+    measure: str = "accuracy"
 
     @classmethod
-    def of(cls, right: dict[str, np.ndarray], n_features: dict[str, int]) -> "Ablation":
-        """Judge arms by which validation samples each got right. The full model is the last."""
-        accuracy = {arm: float(hits.mean()) for arm, hits in right.items()}
-        *others, last = right
-        rival, full = max(reversed(others), key=accuracy.__getitem__), right[last]
-        won, lost = int((full & ~right[rival]).sum()), int((~full & right[rival]).sum())
-        p_value = float(binomtest(won, won + lost).pvalue) if won + lost else 1.0
-        helps = won > lost and p_value < 0.05
-        points = f"{100 * abs(won - lost) / len(full):.2f} points"
-        if won > lost:
+    def of(
+        cls, merits: dict[str, np.ndarray], n_features: dict[str, int], measure: str, count: int
+    ) -> "Ablation":
+        """Judge arms by their `merits` on `count` validation samples. The full model is last."""
+        figures = {arm: float(terms.mean()) for arm, terms in merits.items()}
+        *others, last = merits
+        rival = max(reversed(others), key=figures.__getitem__)
+        gains = merits[last].astype(float) - merits[rival]
+        if not gains.any() or len(gains) < 2:
+            p_value = 1.0
+        elif measure == "accuracy":
+            p_value = float(binomtest(int((gains > 0).sum()), np.count_nonzero(gains)).pvalue)
+        else:
+            p_value = float(ttest_rel(merits[last], merits[rival]).pvalue)
+        gain = float(gains.mean())
+        helps, points = gain > 0 and p_value < 0.05, f"{100 * abs(gain):.2f} points"
+        if gain > 0:
             finding, gap = "helps" if helps else "is not shown to help", f"{points} above"
         else:
-            finding, gap = "does not help", f"{points} below" if lost > won else "level with"
+            finding, gap = "does not help", f"{points} below" if gain else "level with"
         verdict = (
             f"The CA {finding}: the {last} is {gap} the {rival} "
-            f"on {len(full):,} validation samples (p = {p_value:.2g})."
+            f"on {count:,} validation samples (p = {p_value:.2g})."
         )
-        return cls(accuracy, n_features, len(full), p_value, helps, verdict)
+        return cls(figures, n_features, count, p_value, helps, verdict, measure)
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -78,7 +95,7 @@ class Ablation:
 
 
 def ablate(
-    estimator: ModelClassifier,
+    estimator: ModelEstimator,
     X: ArrayLike,
     y: ArrayLike,
     *,
@@ -86,32 +103,51 @@ def ablate(
     cv: Any = None,
     groups: ArrayLike | None = None,
 ) -> Ablation:
-    """Train copies of a classifier with and without its cells, and compare them.
+    """Train copies of a classifier, regressor or detector with and without its cells.
 
-    The arms are a linear model of the raw input, the encoder alone under a linear readout, and the
-    full model. They are scored on `validation`, a pair (X, y), or else on folds that follow `cv`
-    and `groups` as in `sweep`.
+    The arms are a simple model of the raw input, the encoder alone, and the full model. They are
+    scored on `validation`, a pair (X, y), or else on folds that follow `cv` and `groups` as in
+    `sweep`. For a detector, y is 1 for normal samples and -1 for anomalies.
     """
-    if not isinstance(estimator, CorpseClassifier | ReservoirClassifier):
-        raise ValueError(f"ablate takes a cellfab classifier, got a {type(estimator).__name__}")
-    if isinstance(estimator, ReservoirClassifier) and estimator.steps == 0:
+    if not isinstance(estimator, ModelClassifier | ModelRegressor | ModelDetector):
+        raise ValueError(
+            f"ablate takes a classifier, regressor or detector of cellfab, got {estimator}"
+        )
+    if isinstance(estimator, ReservoirBase) and estimator.steps == 0:
         raise ValueError("with steps=0 there are no cells to take away: raise steps")
-    y = np.ravel(y)
-    splits = [(X, y, *validation)] if validation else [
-        (_safe_indexing(X, train), y[train], _safe_indexing(X, held), y[held])
-        for train, held in folds_of(cv, X, y, groups=groups, seed=0, enough=_ENOUGH_HELD_OUT)
-    ]  # fmt: skip
-    train_arms = _network_arms if isinstance(estimator, CorpseClassifier) else _reservoir_arms
-    results = [train_arms(clone(estimator), *split[:3]) for split in splits]
-    wanted = np.concatenate([np.ravel(split[3]) for split in splits])
-    right = {
-        arm: np.concatenate([arms[arm].predicted for arms in results]) == wanted
-        for arm in results[0]
-    }
-    return Ablation.of(right, {name: arm.n_features for name, arm in results[0].items()})
+    task = task_of(estimator)
+    y = np.asarray(y) if task is Regression else np.ravel(y)
+    if task is Detection:
+        require_anomalies(np.asarray(validation[1]) if validation else y)
+    are_values = task is Regression
+    splits = (
+        [(X, y, *validation)]
+        if validation
+        else [
+            (_safe_indexing(X, train), y[train], _safe_indexing(X, held), y[held])
+            for train, held in folds_of(
+                cv, X, y, are_values=are_values, groups=groups, seed=0, enough=_ENOUGH
+            )
+        ]
+    )
+    # The arms only have to rank, so a classifier's rejections are left out of the comparison.
+    plain = (
+        {"unknown": None} if task is Classification and "unknown" in estimator.get_params() else {}
+    )
+    train_arms = _reservoir_arms if isinstance(estimator, ReservoirBase) else _network_arms
+    results = [train_arms(clone(estimator).set_params(**plain), *split[:3]) for split in splits]
+    wanted = np.concatenate([np.asarray(split[3]) for split in splits])
+    merits = {}
+    for arm in results[0]:
+        outputs = [arms[arm].output for arms in results]
+        if task is Detection:  # Each fold's model has a scale of its own.
+            outputs = [rankdata(output) / (len(output) + 1) for output in outputs]
+        merits[arm] = task.merits(wanted, np.concatenate(outputs))
+    sizes = {name: arm.n_features for name, arm in results[0].items()}
+    return Ablation.of(merits, sizes, task.measure, len(wanted))
 
 
-def without_cells(estimator: ReservoirClassifier) -> ReservoirClassifier:
+def without_cells(estimator: ReservoirBase) -> ModelEstimator:
     """An unfitted copy with no cells. That of a fitted one has more planes, for equal features."""
     changes: dict[str, Any] = {"steps": 0, "rule": None}
     if hasattr(estimator, "model_") and isinstance(
@@ -130,40 +166,55 @@ def without_cells(estimator: ReservoirClassifier) -> ReservoirClassifier:
 
 
 def _reservoir_arms(
-    full: ReservoirClassifier, X: ArrayLike, y: np.ndarray, X_held: ArrayLike
+    full: ModelEstimator, X: ArrayLike, y: np.ndarray, X_held: ArrayLike
 ) -> dict[str, _Arm]:
-    """Ridge on the raw input, the reservoir with no steps, and the reservoir."""
-    fitted = {FULL: full.fit(X, y), ENCODER: without_cells(full).fit(X, y)}
+    """A simple model of the raw input, the reservoir with no steps, and the reservoir."""
+    fitted = {FULL: fit_for_task(full, X, y), ENCODER: fit_for_task(without_cells(full), X, y)}
     raw, raw_held = _raw_values(full.model_.front, X, X_held)
-    with using_cores(full.n_jobs):
-        weights, bias, _, _ = fit_ridge(
-            lambda rows: raw[rows].astype(np.float32),
-            (y[:, None] == full.classes_).astype(float),
-            raw.shape[1],
-            alpha=None,
-            standardise=True,
-            rng=np.random.default_rng(0),
-        )
-    arms = {RAW: _Arm(full.classes_[(raw_held @ weights.T + bias).argmax(axis=1)], raw.shape[1])}
-    for arm in (ENCODER, FULL):
-        arms[arm] = _Arm(fitted[arm].predict(X_held), fitted[arm].model_.circuit.n_features)
-    return arms
+    if isinstance(full, ModelClassifier):  # Its own kind of readout is the fairest, and is quick.
+        with using_cores(None):
+            weights, bias, _, _ = fit_ridge(
+                lambda rows: raw[rows].astype(np.float32),
+                (y[:, None] == full.classes_).astype(float),
+                raw.shape[1],
+                alpha=None,
+                standardise=True,
+                rng=np.random.default_rng(0),
+            )
+        arms = {
+            RAW: _Arm(full.classes_[(raw_held @ weights.T + bias).argmax(axis=1)], raw.shape[1])
+        }
+    else:
+        arms = {RAW: _simple_arm(full, raw, y, raw_held)}
+    return arms | {arm: _own_arm(fitted[arm], X_held) for arm in (ENCODER, FULL)}
 
 
 def _network_arms(
-    full: CorpseClassifier, X: ArrayLike, y: np.ndarray, X_held: ArrayLike
+    full: ModelEstimator, X: ArrayLike, y: np.ndarray, X_held: ArrayLike
 ) -> dict[str, _Arm]:
-    """Logistic regression on the samples and on the network's input bits, and the network."""
+    """Simple models of the samples and of the network's input bits, and the network."""
     rows = np.sort(np.random.default_rng(0).permutation(len(y))[:_MOST_NETWORK_SAMPLES])
     X, y = _safe_indexing(X, rows), y[rows]
-    network, raw = full.fit(X, y).model_.circuit, (full.samples(X), full.samples(X_held))
+    network = fit_for_task(full, X, y).model_.circuit
+    raw, held = full.samples(X), full.samples(X_held)
     assert isinstance(network, Network)
-    arms = {}
-    for arm, (seen, held) in {RAW: raw, ENCODER: [input_bits(network, r) for r in raw]}.items():
-        linear = make_pipeline(StandardScaler(), LogisticRegression())
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            arms[arm] = _Arm(linear.fit(seen.astype(np.float32), y).predict(held), seen.shape[1])
-    return arms | {FULL: _Arm(full.predict(X_held), network.n_features)}
+    return {
+        RAW: _simple_arm(full, raw, y, held),
+        ENCODER: _simple_arm(full, input_bits(network, raw), y, input_bits(network, held)),
+        FULL: _own_arm(full, X_held),
+    }
+
+
+def _own_arm(fitted: ModelEstimator, X_held: ArrayLike) -> _Arm:
+    return _Arm(task_of(fitted).output(fitted, X_held), fitted.model_.circuit.n_features)
+
+
+def _simple_arm(like: ModelEstimator, seen: np.ndarray, y: np.ndarray, held: np.ndarray) -> _Arm:
+    task = task_of(like)
+    simple = make_pipeline(StandardScaler(), task.simple_model())
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        fit_for_task(simple, seen.astype(np.float32), y)
+    return _Arm(task.output(simple, held.astype(np.float32)), seen.shape[1])
 
 
 def _raw_values(front: FrontEnd, X: ArrayLike, X_held: ArrayLike) -> tuple[np.ndarray, np.ndarray]:

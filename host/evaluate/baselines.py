@@ -1,10 +1,9 @@
-"""Simple classifiers that a model has to beat."""
+"""Simple models that a model has to beat."""
 
 import numpy as np
-from sklearn.neighbors import KNeighborsClassifier
 
 from cellfab.host.data import Dataset
-from cellfab.host.data.labels import distinct_labels
+from cellfab.host.evaluate.tasks import TASKS
 from cellfab.model.conversions import conform
 
 _MOST_PRODUCTS = 2e10
@@ -12,11 +11,9 @@ _MOST_PRODUCTS = 2e10
 
 
 def baselines(train: Dataset, test: Dataset) -> dict[str, float]:
-    """Accuracy of the nearest neighbour and of always giving the commonest class."""
+    """The task's measure of the nearest neighbour, and of giving one answer to all."""
     assert train.y is not None and test.y is not None
-    labels, codes = distinct_labels(np.concatenate([train.y.astype(object), test.y.astype(object)]))
-    known, wanted = codes[: len(train)], codes[len(train) :]
-    count = max(20 * len(labels), int(_MOST_PRODUCTS / len(test) / np.prod(train.schema.shape)))
+    count = max(2000, int(_MOST_PRODUCTS / len(test) / np.prod(train.schema.shape)))
     rows = np.random.default_rng(0).permutation(len(train))[: min(count, 50_000)]
     stored, asked = _dense(train.take(rows)), _dense(test)
     # Each column of a table has a unit of its own, as has each axis; pixels share one.
@@ -31,12 +28,8 @@ def baselines(train: Dataset, test: Dataset) -> dict[str, float]:
         .astype(np.float32)
         for X in (stored, asked)
     )
-    nearest = KNeighborsClassifier(1, algorithm="brute").fit(stored, known[rows])
-    return {
-        "nearest_neighbour": float(np.mean(nearest.predict(asked) == wanted)),
-        "neighbours_stored": len(rows),
-        "commonest_class": float(np.mean(np.bincount(known).argmax() == wanted)),
-    }
+    figures = TASKS[train.schema.task].baselines(stored, train.y[rows], asked, test.y)
+    return figures | {"neighbours_stored": len(rows)}
 
 
 def _dense(data: Dataset) -> np.ndarray:

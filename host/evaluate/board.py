@@ -10,7 +10,7 @@ from cellfab.host import inference
 from cellfab.host.data import Dataset
 from cellfab.host.device import Device, LinkError
 from cellfab.host.evaluate.datasets import inputs_for
-from cellfab.model import Model, Network, Tally
+from cellfab.model import Classes, Model, Network, Tally
 from cellfab.program import compile_model
 from cellfab.protocol import BAUD, CRC_BYTES, HEADER_BYTES
 from cellfab.wire import WireFormat
@@ -41,7 +41,10 @@ def cost_on_board(model: Model) -> Cost:
     sample_bytes = WireFormat(model).sample_bytes
     usage = {
         "bytes a sample": (sample_bytes, capacity.sample_bytes),
-        "classes": (model.n_classes, capacity.classes),
+        "classes" if isinstance(model.head, Classes) and model.only_ranks else "scores": (
+            model.n_classes,
+            capacity.classes,
+        ),
     }
     if isinstance(model.circuit, Network):
         usage["nodes"] = model.circuit.n_nodes, capacity.nodes

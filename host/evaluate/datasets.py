@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from cellfab.host.data import Dataset, Options, Schema, read
-from cellfab.model import Model, Series
+from cellfab.model import Classes, Model, Series, Values
 from cellfab.model.arrays import Batch
 from cellfab.model.conversions import conform
 
@@ -18,14 +18,17 @@ def schema_of(model: Model) -> Schema:
     if isinstance(conversion, Series):
         shape = conversion.n_axes, conversion.length
         schema |= {"kind": "series", "shape": shape, "any_length": conversion.ragged}
-    return Schema.from_dict({"kind": "image" if len(front.shape) == 2 else "table"} | schema)
+    if isinstance(model.head, Values):
+        schema["targets"] = model.score_names
+    kind = "image" if len(front.shape) == 2 else "table"
+    return Schema.from_dict({"kind": kind, "task": model.task} | schema)
 
 
 def read_for(
     model: Model, paths: Sequence[str], options: Options, *, labelled: bool = True
 ) -> Dataset:
-    """Read files the way that a classifier's training data was read."""
-    classes = model.classes.labels.tolist()
+    """Read files the way that a model's training data was read."""
+    classes = model.head.labels.tolist() if isinstance(model.head, Classes) else []
     return read(paths, options, schema=schema_of(model), classes=classes, labelled=labelled)
 
 

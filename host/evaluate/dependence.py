@@ -28,15 +28,18 @@ def copies_of(X: Batch, y: np.ndarray) -> np.ndarray | None:
     return np.where(is_usual, len(counts) + np.arange(len(codes)), codes)
 
 
-def neighbours_are_alike(X: Batch, y: np.ndarray) -> bool:
+def neighbours_are_alike(X: Batch, y: np.ndarray, targets: np.ndarray | None = None) -> bool:
     """Whether, in some column, consecutive samples of a class are closer than others of it.
 
-    A table that is sorted by its label, or by a column, does not count.
+    A table that is sorted by its label, a column or a regressor's `targets` does not count.
     """
     firsts = _spread(np.flatnonzero(y[1:] == y[:-1]), _PROBED_ROWS)
     if len(firsts) < 20:
         return False
     steps = _values(X, firsts + 1) - _values(X, firsts)
+    n_columns = steps.shape[1]
+    if targets is not None:
+        steps = np.column_stack([steps, targets[firsts + 1] - targets[firsts]])
     is_sorted = (steps > 0).any(axis=0) != (steps < 0).any(axis=0)
     # A few steps one way are also what a rare or a categorical column shows.
     if (is_sorted & (np.count_nonzero(steps, axis=0) >= 10)).any():
@@ -48,7 +51,7 @@ def neighbours_are_alike(X: Batch, y: np.ndarray) -> bool:
         others[np.argsort(y[firsts], kind="stable")] = shuffled[
             np.argsort(y[shuffled], kind="stable")
         ]
-    values = _values(X, np.concatenate([firsts, firsts + 1, others]))[:, ~is_sorted]
+    values = _values(X, np.concatenate([firsts, firsts + 1, others]))[:, ~is_sorted[:n_columns]]
     own, near, far = np.split(rankdata(values, axis=0), 3)
     near_gap, far_gap = (np.square(own - each).mean(axis=0) for each in (near, far))
     # One minus this ratio estimates the autocorrelation, whose noise is 1 / sqrt(pairs).

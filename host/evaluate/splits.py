@@ -27,14 +27,15 @@ Fold = tuple[np.ndarray, np.ndarray]
 MOST_HELD_OUT = 20_000
 """More held-out samples would add nothing to the measurement."""
 _USUAL_FOLDS = 5
+_STRETCHES = 50
 
 
 class Splitter:
-    """Splits samples that have the class indices `y`. `method` says how, in a phrase.
+    """Splits samples whose `y` are class indices, or floats to regress on.
 
     Each sample gets a position from 0 to 1, which a unit such as a file shares. A hold-out takes
-    the highest positions, and a fold takes a band of them. `clusters` gives the same code to
-    samples that may be right or wrong together.
+    the highest positions, and a fold takes a band of them. `method` names the split in a phrase.
+    `clusters` gives the same code to samples that may be right or wrong together.
     """
 
     def __init__(
@@ -48,6 +49,8 @@ class Splitter:
         windows: tuple[np.ndarray, int] | None = None,
     ) -> None:
         """`groups` and `files` hold a code a sample, and `windows` their first rows and length."""
+        self._targets = y if y.dtype.kind == "f" else None
+        y = y if self._targets is None else np.zeros(len(y), int)
         self._y, self._seed, self._windows = y, seed, windows
         self._rng = np.random.default_rng(seed)
         self._copies = None if X is None else copies_of(X, y)
@@ -69,7 +72,8 @@ class Splitter:
     @classmethod
     def of(cls, data: "Dataset", seed: int) -> Self:
         assert data.y is not None
-        X, y = list(data.X) if data.X.dtype == object else data.X, pd.factorize(data.y)[0]
+        X = list(data.X) if data.X.dtype == object else data.X
+        y = data.y.astype(float) if data.schema.task == "regress" else pd.factorize(data.y)[0]
         windows = None if data.starts is None else (data.starts, data.schema.shape[-1])
         return cls(X, y, seed, groups=data.groups, files=data.file_of, windows=windows)
 
@@ -105,7 +109,9 @@ class Splitter:
             bands = np.where(self._position < 0, -1, (self._position * n_folds).astype(int))
             held = [bands == band for band in np.unique(bands[bands >= 0])[::-1]]
             folds = [(self._apart(is_held), np.flatnonzero(is_held)) for is_held in held]
-            if len(folds) < (count or 2) or any(len(np.unique(self._y[t])) < 2 for t, _ in folds):
+            if len(folds) < (count or 2) or any(
+                len(np.unique(self._y[t])) < 1 + self._y.any() for t, _ in folds
+            ):
                 raise ValueError(
                     f"too few samples for {n_folds} folds of {self.method}: "
                     "record more, or ask for fewer folds"
@@ -115,12 +121,15 @@ class Splitter:
 
     def _split_within_files(self, X: Batch | None, files: np.ndarray) -> None:
         y = self._y
-        if self._windows is None and (X is None or not neighbours_are_alike(X, y)):
+        if self._windows is None and (X is None or not neighbours_are_alike(X, y, self._targets)):
             self.method = "random samples of each class"
             self.clusters = np.arange(len(y)) if self._copies is None else self._copies
             self._position = self._shuffle(self.clusters)[0]
             return
-        self._runs = self.clusters = np.cumsum(np.r_[0, (np.diff(y) != 0) | (np.diff(files) != 0)])
+        # With one class there are no runs of labels, so equal stretches stand in for them.
+        stretches = y if y.any() else (_STRETCHES * _positions(files)).astype(int)
+        is_new = (np.diff(stretches) != 0) | (np.diff(files) != 0)
+        self._runs = self.clusters = np.cumsum(np.r_[0, is_new])
         self.method, self._position = "the end of each file", _positions(files)
         at_the_end = np.bincount(y, self._position > 0.8) / np.bincount(y).clip(min=1)
         if not ((at_the_end >= 0.02) & (at_the_end <= 0.5))[y].all():
@@ -184,7 +193,14 @@ def _positions(codes: np.ndarray) -> np.ndarray:
 
 
 def folds_of(
-    cv: Any, X: ArrayLike, y: np.ndarray, *, groups: ArrayLike | None, seed: int, enough: int
+    cv: Any,
+    X: ArrayLike,
+    y: np.ndarray,
+    *,
+    are_values: bool = False,
+    groups: ArrayLike | None,
+    seed: int,
+    enough: int,
 ) -> list[Fold]:
     """The folds for a `cv` that is None, a number, a `Splitter`, or what scikit-learn takes."""
     if groups is not None and np.shape(groups) != (len(y),):
@@ -192,7 +208,10 @@ def folds_of(
     if isinstance(cv, Splitter):
         return cv.folds(None, enough=enough)
     if cv is None or isinstance(cv, Integral):
-        batch, labels = None, pd.factorize(np.ravel(y), use_na_sentinel=False)[0]
+        batch = None
+        labels = (
+            y.astype(float) if are_values else pd.factorize(y.ravel(), use_na_sentinel=False)[0]
+        )
         with suppress(ValueError, TypeError):  # A pipeline may take text, which is left unread.
             batch = RawInput.of(X, binarize=None, as_series=True).X if cv is None else None
         codes = (
@@ -200,7 +219,7 @@ def folds_of(
         )
         splitter = Splitter(batch, labels, seed, groups=codes)
         return splitter.folds(None if cv is None else int(cv), enough=enough)
-    splits = check_cv(cv, y, classifier=True).split(X, y, groups)
+    splits = check_cv(cv, y, classifier=not are_values).split(X, y, groups)
     if not (folds := [(np.asarray(train), np.asarray(held)) for train, held in splits]):
         raise ValueError("cv gives no folds: pass a number, a splitter or a list of index pairs")
     return folds

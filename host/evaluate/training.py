@@ -1,8 +1,10 @@
-"""Trains a classifier on a dataset, and measures it on samples that it did not see."""
+"""Trains an estimator on a dataset, and measures it on samples that it did not see."""
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 import numpy as np
 from sklearn.base import clone
@@ -12,11 +14,12 @@ from cellfab.host.data.labels import distinct_labels
 from cellfab.host.evaluate.ablation import Ablation, ablate
 from cellfab.host.evaluate.baselines import baselines
 from cellfab.host.evaluate.datasets import batch_of
-from cellfab.host.evaluate.metrics import ClassScore, Outcomes, measure, outcomes_of, score
 from cellfab.host.evaluate.splits import Splitter
+from cellfab.host.evaluate.tasks import Outcomes, Score, fit_for_task, outcomes_of
+from cellfab.host.evaluate.tasks.classify import Classification
 from cellfab.host.learn.calibration import fit_logit_scale
-from cellfab.host.learn.estimator import ModelClassifier
-from cellfab.model import Model
+from cellfab.host.learn.estimator import ModelEstimator
+from cellfab.model import Model, Values
 from cellfab.model.arrays import Batch
 
 _NEGLIGIBLE_SHARE = 0.02
@@ -25,46 +28,53 @@ _NEGLIGIBLE_SHARE = 0.02
 
 @dataclass(frozen=True)
 class Measurement:
-    """Accuracy on samples that the measured model was not trained on."""
+    """The figures on samples that the measured model was not trained on."""
 
-    accuracy: float
-    interval: tuple[float, float]
-    worst_class: ClassScore
-    unmeasured_classes: list[object]
-    """Classes of which no sample could be held out, or none is in the test files."""
-    samples: int
+    score: Score
     on: str
     """Either "test" or "held-out"."""
     split: str | None
     """How the held-out samples were chosen."""
     trained_on: int
     refitted: bool
-    """Whether the classifier was then trained again, on all the samples."""
+    """Whether the estimator was then trained again, on all the samples."""
     baselines: dict[str, float]
 
+    def as_dict(self) -> dict[str, Any]:
+        """The score's fields and the others, side by side."""
+        fields = asdict(self)
+        return fields.pop("score") | fields
 
-def training_arrays(classifier: ModelClassifier, data: Dataset) -> tuple[Batch, np.ndarray]:
-    """X as the classifier's `fit` takes it, and class indices."""
+
+def training_arrays(estimator: ModelEstimator, data: Dataset) -> tuple[Batch, np.ndarray]:
+    """X as the estimator's `fit` takes it, and y with class indices in place of labels."""
     assert data.y is not None
-    any_length = classifier.get_params().get("kind") == "series"
-    return batch_of(data, any_length=any_length), distinct_labels(data.y)[1]
+    any_length = estimator.get_params().get("kind") == "series"
+    y = distinct_labels(data.y)[1] if data.schema.task == "classify" else data.y
+    return batch_of(data, any_length=any_length), y
 
 
 def fit(
-    classifier: ModelClassifier, data: Dataset, tell: Callable[[str], None] | None = None
+    estimator: ModelEstimator, data: Dataset, tell: Callable[[str], None] | None = None
 ) -> Model:
-    """Train a copy of the classifier. The model records the names and how the files were read."""
+    """Train a copy of the estimator. The model records the names and how the files were read."""
     start, schema = time.monotonic(), data.schema
-    model = clone(classifier).fit(training_arrays(classifier, data)[0], data.y).model_
+    X = training_arrays(estimator, data)[0]
+    model = fit_for_task(clone(estimator), X, np.asarray(data.y)).model_
     if tell:
         tell(f"trained on {len(data):,} samples in {time.monotonic() - start:.1f} s")
     names, units = (schema.feature_names, schema.units) if schema.named else ((), ())
     front = replace(model.front, names=names, units=units if any(units) else ())
-    return replace(model, front=front, reading=schema.to_dict())
+    head = (
+        replace(model.head, names=tuple(schema.targets))
+        if isinstance(model.head, Values)
+        else model.head
+    )
+    return replace(model, front=front, head=head, reading=schema.to_dict())
 
 
 def fit_and_measure(
-    classifier: ModelClassifier,
+    estimator: ModelEstimator,
     data: Dataset,
     test: Dataset | None,
     *,
@@ -77,49 +87,50 @@ def fit_and_measure(
     train, measured, clusters = data, test, splitter.clusters
     if test is None and len((split := splitter.hold_out(share))[1]):
         train, measured, clusters = data.take(split[0]), data.take(split[1]), clusters[split[1]]
-    model = fit(classifier, train, tell)
+    model = fit(estimator, train, tell)
     if measured is None:
         return model, None
     outcomes = outcomes_of(model, measured)
-    result = score(outcomes, clusters)
-    cooling = 1.0 if test is not None or splitter.is_plain else _cooling(model, outcomes)
+    result = outcomes.score(clusters)
+    cooling = 1.0 if test is not None or splitter.is_plain else _cooling(outcomes)
     refit = len(train) < (1 - _NEGLIGIBLE_SHARE) * len(data) - 0.5
     if refit:
-        model = fit(classifier, data, tell)
-    head = replace(model.classes, logit_scale=cooling * model.classes.logit_scale)
-    return replace(model, head=head), Measurement(
-        accuracy=result.accuracy,
-        interval=result.interval,
-        worst_class=result.worst_class,
-        unmeasured_classes=[one.label for one in result.classes if not one.samples],
-        samples=len(measured),
-        on="held-out" if test is None else "test",
-        split=splitter.method if test is None else None,
-        trained_on=len(train),
-        refitted=refit,
-        baselines=baselines(train, measured),
-    )
+        model = fit(estimator, data, tell)
+    if cooling != 1:
+        head = replace(model.classes, logit_scale=cooling * model.classes.logit_scale)
+        model = replace(model, head=head)
+    on, method = ("held-out", splitter.method) if test is None else ("test", None)
+    rivals = {} if result.figure is None else baselines(train, measured)
+    return model, Measurement(result, on, method, len(train), refit, rivals)
 
 
-def _cooling(model: Model, held_out: Outcomes) -> float:
-    """The factor, at most 1, that calibrates a model's logits on held-out samples.
+def measure(model: Model, data: Dataset, port: str | None = None) -> Score:
+    """A model's score on a whole dataset, from the host or from the board on `port`."""
+    return outcomes_of(model, data, port).score(Splitter.of(data, 0).clusters)
+
+
+def _cooling(held_out: Outcomes) -> float:
+    """The factor, at most 1, that calibrates a classifier's logits on held-out samples.
 
     An estimator calibrates itself on random folds, which flatter it as a random hold-out would.
     """
-    logits, factors = held_out.similarity * model.classes.logit_scale, np.geomspace(1, 0.01, 25)
+    if not isinstance(held_out, Classification):
+        return 1
+    logits, factors = held_out.similarity * held_out.head.logit_scale, np.geomspace(1, 0.01, 25)
     return fit_logit_scale(logits, held_out.true, candidates=factors, smoothing=0)
 
 
-def ablation(classifier: ModelClassifier, data: Dataset, *, seed: int) -> Ablation:
+def ablation(estimator: ModelEstimator, data: Dataset, *, seed: int) -> Ablation:
     """`ablate` on a dataset's own folds."""
-    return ablate(classifier, *training_arrays(classifier, data), cv=Splitter.of(data, seed))
+    return ablate(estimator, *training_arrays(estimator, data), cv=Splitter.of(data, seed))
 
 
-def learning_curve(classifier: ModelClassifier, data: Dataset) -> dict[int, float]:
-    """Held-out accuracy for each of a few numbers of training samples; empty if data is short."""
+def learning_curve(estimator: ModelEstimator, data: Dataset) -> dict[int, float]:
+    """The held-out figure for a few numbers of training samples, as far as the data allows."""
     train, held = map(data.take, Splitter.of(data, 0).hold_out(0.25))
-    if len(held) == 0 or len(np.unique(training_arrays(classifier, train)[1])) < 2:
-        return {}
-    shares = (0.875, 0.75, 0.5, 0)
-    parts = (train.take(Splitter.of(train, 0).hold_out(share)[0]) for share in shares)
-    return {len(part): measure(fit(classifier, part), held).accuracy for part in parts}
+    points = {}
+    for left_out in (0.875, 0.75, 0.5, 0) if len(held) else ():
+        part = train.take(Splitter.of(train, 0).hold_out(left_out)[0])
+        with suppress(ValueError):  # So few samples may be too few to train on.
+            points[len(part)] = measure(fit(estimator, part), held).figure
+    return {count: figure for count, figure in points.items() if figure is not None}

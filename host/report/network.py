@@ -34,6 +34,7 @@ class Drawing:
 def draw_network(model: Model) -> Drawing:
     assert isinstance(model.circuit, Network) and isinstance(model.readout, Comparator)
     network, patterns = model.circuit, model.readout.patterns
+    names = model.score_names
     shown: dict[int, None] = {}
     voters: dict[int, str] = {}
     count = min(_MOST_OUTPUTS, max(4, model.n_classes))
@@ -43,8 +44,8 @@ def draw_network(model: Model) -> Drawing:
         if shown and len(shown | cone) > _MOST_NODES:
             continue
         shown |= cone
-        labels = [str(label) for label in model.classes.labels[patterns[:, output]]]
-        voters[node] = ", ".join(labels[:3]) + ", ..." * (len(labels) > 3) or "no class"
+        labels = [names[index] for index in np.flatnonzero(patterns[:, output])]
+        voters[node] = ", ".join(labels[:3]) + ", ..." * (len(labels) > 3) or "no score"
 
     sources = {n: [s for s in _sources(network, n) if s in shown] for n in sorted(shown)}
     depth: dict[int, int] = {}

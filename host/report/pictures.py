@@ -2,7 +2,7 @@
 
 import io
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -18,6 +18,7 @@ _INK = "#1f5fa8"
 _CHANNELS_SHOWN = 6
 _MOST_AXES = _MOST_COLUMNS = 10
 _RANKED_ROWS = 2000
+_MOST_POINTS = 5000
 
 
 def curve(name: str, values: Sequence[float], samples: Sequence[int] | None = None) -> str:
@@ -36,8 +37,38 @@ def curve(name: str, values: Sequence[float], samples: Sequence[int] | None = No
     return _data_url(figure)
 
 
-def sample(data: Dataset, row: int, *, like: Sequence[np.ndarray]) -> str:
-    """Plot one sample. A table's row is set against the rows `like` of its true and given class."""
+def scatter(true: np.ndarray, given: np.ndarray) -> str:
+    """Plot a regressor's values against the true ones."""
+    figure, every = Figure(figsize=(4.4, 4), layout="constrained"), -(-len(true) // _MOST_POINTS)
+    axes = figure.subplots()
+    axes.plot(true[::every], given[::every], ".", color=_INK, alpha=0.5, markersize=4)
+    axes.axline((true.mean(), true.mean()), slope=1, color="black", linewidth=0.8)
+    axes.set(xlabel="true", ylabel="given")
+    return _data_url(figure)
+
+
+def thresholds(decision: np.ndarray, is_normal: np.ndarray) -> str:
+    """Plot the shares of normal samples and of anomalies that each threshold would flag."""
+    figure = Figure(figsize=(4.4, 3), layout="constrained")
+    axes, shares = figure.subplots(), np.linspace(0, 1, 501)
+    kinds = ("false alarms", is_normal, _INK), ("anomalies found", ~is_normal, "#e6643c")
+    for name, members, colour in kinds:
+        if members.any():
+            axes.plot(np.quantile(decision[members], shares), shares, color=colour, label=name)
+    axes.axvline(0, color="black", linestyle="--", linewidth=0.8, label="the model's threshold")
+    # A few far anomalies would squeeze the part that matters into a line.
+    reach = max(np.ptp(np.append(decision[is_normal], 0)), np.median(np.abs(decision)), 1)
+    axes.set_xlim(
+        max(decision.min(), -2 * reach) - 0.05 * reach, max(decision.max(), 0) + 0.05 * reach
+    )
+    axes.set_xlabel("alarm below this score")
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.legend(fontsize=8, frameon=False)
+    return _data_url(figure)
+
+
+def sample(data: Dataset, row: int, peers: Mapping[str, np.ndarray]) -> str:
+    """Plot one sample. A table's row is set against two sets of rows, its `peers`."""
     figure = Figure(figsize=(4.4, 2.6), layout="constrained")
     values, names = data.X[row], data.schema.feature_names
     if data.schema.kind == "image":
@@ -54,12 +85,12 @@ def sample(data: Dataset, row: int, *, like: Sequence[np.ndarray]) -> str:
             axes.tick_params(labelsize=6)
         panels[-1].set_xlabel("time step", fontsize=8)
     else:
-        _draw_row(figure.subplots(), data, row, like)
+        _draw_row(figure.subplots(), data, row, peers)
     return _data_url(figure)
 
 
-def _draw_row(axes: Axes, data: Dataset, row: int, like: Sequence[np.ndarray]) -> None:
-    """The columns in which the two classes differ most, as percentiles of all rows."""
+def _draw_row(axes: Axes, data: Dataset, row: int, peers: Mapping[str, np.ndarray]) -> None:
+    """The columns in which the two sets of peers differ most, as percentiles of all rows."""
     seen = data.X[:: -(-len(data) // _RANKED_ROWS)]
 
     def percentiles(rows: np.ndarray) -> np.ndarray:
@@ -67,17 +98,19 @@ def _draw_row(axes: Axes, data: Dataset, row: int, like: Sequence[np.ndarray]) -
         ranks = ((seen < middle).mean(axis=0) + (seen <= middle).mean(axis=0)) / 2
         return np.ma.filled(ranks, np.nan)
 
-    own, true = percentiles(np.array([row])), percentiles(like[0])
-    given = percentiles(like[1]) if len(like[1]) else np.full_like(own, np.nan)
-    columns = np.argsort(-np.abs(true - given), kind="stable")[:_MOST_COLUMNS]
+    own = percentiles(np.array([row]))
+    medians = {name: percentiles(rows) for name, rows in peers.items() if len(rows)}
+    # Against a single set, the columns shown are those in which the row itself differs most.
+    first, second = [*medians.values(), own, own][:2]
+    columns = np.argsort(-np.abs(first - second), kind="stable")[:_MOST_COLUMNS]
     names = data.schema.feature_names or [f"column {k + 1}" for k in range(len(own))]
     places = -np.arange(len(columns))
-    axes.plot(true[columns], places, "s", color="#9db2cc", label="true class")
-    axes.plot(given[columns], places, "s", color="#f0b49a", label="given class")
+    for (name, median), colour in zip(medians.items(), ("#9db2cc", "#f0b49a"), strict=False):
+        axes.plot(median[columns], places, "s", color=colour, label=name)
     axes.plot(own[columns], places, "x", color="black", label="this row")
     axes.set_yticks(places, [names[k][:20] for k in columns], fontsize=7, parse_math=False)
     axes.set(xlim=(-0.03, 1.03))
-    axes.set_xlabel("percentile among all rows; a class is its median", fontsize=8)
+    axes.set_xlabel("percentile among all rows; a square is a median", fontsize=8)
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.legend(ncols=3, fontsize=7, frameon=False, loc="lower center", bbox_to_anchor=(0.5, 1))
 

@@ -20,9 +20,13 @@ from cellfab.host.evaluate.splits import Fold, folds_of
 from cellfab.host.evaluate.sweep.checkpoint import Checkpoint, Trial
 from cellfab.host.evaluate.sweep.result import SweepResult, rank
 from cellfab.host.evaluate.sweep.workers import workers
+from cellfab.host.evaluate.tasks import fit_for_task, task_of
+from cellfab.host.evaluate.tasks.detect import Detection, require_anomalies
+from cellfab.host.evaluate.tasks.regress import Regression
 from cellfab.host.learn.estimator import FrontEndEstimator
 from cellfab.host.learn.progress import progress
-from cellfab.host.reservoir import RULE_CLASSES, ReservoirClassifier
+from cellfab.host.reservoir import RULE_CLASSES
+from cellfab.host.reservoir.base import ReservoirBase
 
 MOST_SETTINGS = 100_000
 ENOUGH_HELD_OUT = 10_000
@@ -45,12 +49,13 @@ def sweep(
     verbose: bool = False,
     random_state: int = 0,
 ) -> SweepResult:
-    """Cross-validate a classifier under every combination of some settings.
+    """Cross-validate an estimator under every combination of some settings.
 
     Parameters
     ----------
-    estimator : any scikit-learn classifier or pipeline
+    estimator : any scikit-learn classifier, regressor, outlier detector or pipeline
     X, y : as its `fit` takes them
+        For a detector, y is 1 for normal samples, on which it trains, and -1 for anomalies.
     grid : dict of name to values, or a list of such dicts, optional
         By default, one `rule` of each of the 88 classes.
     cv : int, splitter or list of (train, validation) indices, optional
@@ -59,7 +64,7 @@ def sweep(
     groups : array, optional
         Each sample's person or sitting. No group is on both sides of a fold.
     scoring : str or callable, optional
-        As in scikit-learn; by default, accuracy.
+        As in scikit-learn; by default accuracy, R² or AUC.
     n_jobs : int or None
         Processes; -1 is one a core. Each fit of a cellfab estimator has one thread.
     scheduler : str, optional
@@ -77,7 +82,18 @@ def sweep(
     if n_jobs == 0:
         raise ValueError("n_jobs must not be 0: give a number of processes, or -1 for every core")
     models = [_configured(estimator, settings, random_state) for settings in candidates]
-    folds = folds_of(cv, X, y, groups=groups, seed=random_state, enough=ENOUGH_HELD_OUT)
+    if (task := task_of(estimator)) is Detection:
+        require_anomalies(y)
+        scoring = scoring or _auc
+    folds = folds_of(
+        cv,
+        X,
+        y,
+        are_values=task is Regression,
+        groups=groups,
+        seed=random_state,
+        enough=ENOUGH_HELD_OUT,
+    )
     scorer = check_scoring(estimator, scoring)
     finished = Checkpoint(checkpoint)
     data_key = finished.key((version("cellfab"), X, y, scoring))
@@ -103,12 +119,16 @@ def sweep(
         table, settings = rank(candidates, measure(models, parallel))
         _report_failures(table["error"].tolist(), settings)
         best, no_ca = _configured(estimator, settings[0], random_state), None
-        if isinstance(best, ReservoirClassifier) and best.steps:
+        if isinstance(best, ReservoirBase) and best.steps:
             (trials,) = measure([without_cells(best)], parallel)
             if not any(trial.error for trial in trials):
                 no_ca = float(np.mean([trial.score for trial in trials]))
     n_validation = sum(len(held) for _, held in folds)
     return SweepResult(table, settings, no_ca, len(folds), n_validation, len(resumed))
+
+
+def _auc(detector: BaseEstimator, X: Any, y: np.ndarray) -> float:
+    return float(Detection.merits(y, Detection.output(detector, X)).mean())
 
 
 def _candidates(grid: Grid | Sequence[Grid]) -> list[dict[str, Any]]:
@@ -146,7 +166,7 @@ def _try(
 ) -> tuple[str, Trial]:
     (train, held), start = fold, time.perf_counter()
     try:
-        fitted = clone(model).fit(_safe_indexing(X, train), y[train])
+        fitted = fit_for_task(clone(model), _safe_indexing(X, train), y[train])
         score = float(scorer(fitted, _safe_indexing(X, held), y[held]))
         error = "" if isfinite(score) else f"the score is {score}"
     except ValueError as refusal:

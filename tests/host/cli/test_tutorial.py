@@ -27,7 +27,7 @@ def test_the_tutorial_runs(cli):
         printed[command] = outcome.out
     for line in "".join(blocks("console")).splitlines():
         assert cli(*shlex.split(line)[1:], "--help").status == 0, line
-    assert "60 series of 6 channel(s) by 119 steps" in printed["train"]
+    assert "60 series of 6 axes by 119 time steps" in printed["train"]
     assert printed["predict"] == cli("predict", "gestures.cfab", "later/punch.csv").out
     assert float(re.search(r"([\d.]+)%", printed["evaluate"])[1]) > 90
     labels = [row["label"] for row in csv.DictReader(io.StringIO(printed["predict"]))]

@@ -10,8 +10,8 @@ from scipy.stats import binomtest
 
 from cellfab import CorpseClassifier, ablate, load, sweep
 from cellfab.host.cli import main
-from cellfab.host.evaluate.metrics import accuracy_interval
 from cellfab.host.evaluate.splits import Splitter
+from cellfab.host.evaluate.tasks.base import share_interval
 
 
 def every_split(splitter):
@@ -77,7 +77,7 @@ def test_rows_that_new_data_would_repeat_are_no_copies(train):
     X, y = np.random.default_rng(0).normal(size=(200, 5)), np.arange(200) % 2
     X[y == 0] = 0
     result = train(X, y, "--json")
-    assert not result["unmeasured_classes"] and result["samples"] == 40
+    assert [one["samples"] for one in result["classes"]] == [20, 20]
 
 
 @pytest.mark.parametrize("order", ["label", "column", "label and column"])
@@ -175,9 +175,9 @@ def test_a_bad_model_is_called_so(train):
 def test_the_interval_is_wilsons_and_widens_when_samples_fail_together():
     is_right = np.arange(200) >= 40
     expected = binomtest(160, 200).proportion_ci(method="wilson")
-    assert accuracy_interval(is_right, np.arange(200)) == pytest.approx(tuple(expected))
-    assert accuracy_interval(is_right, np.arange(200) % 10) == pytest.approx(tuple(expected))
-    low, high = accuracy_interval(is_right, np.arange(200) // 20)
+    assert share_interval(is_right, np.arange(200)) == pytest.approx(tuple(expected))
+    assert share_interval(is_right, np.arange(200) % 10) == pytest.approx(tuple(expected))
+    low, high = share_interval(is_right, np.arange(200) // 20)
     assert low < 0.55 and high > 0.93
 
 
