@@ -87,7 +87,8 @@ INFO = {
     "loaded": 1,
     "frozen": 1,
     "flash": 2,
-    "reserved": 4,
+    "decides": 1,
+    "reserved": 3,
     "model_id": 64,
     **{field.name: 16 for field in fields(Capacity)},
 }
@@ -143,6 +144,8 @@ class BoardInfo(NamedTuple):
     """Whether the model is part of the bitstream."""
     flash: Flash = Flash.BLANK
     version: int = VERSION
+    decides: bool = True
+    """Whether the winner byte can be a verdict or a level. In cellfab 0.1.0 it is only a class."""
 
     def to_bytes(self) -> bytes:
         return bitfields.to_bytes(
@@ -151,6 +154,7 @@ class BoardInfo(NamedTuple):
             loaded=self.model_id is not None,
             frozen=self.frozen,
             flash=self.flash,
+            decides=self.decides,
             model_id=self.model_id or 0,
             **asdict(self.capacity),
         )
@@ -165,4 +169,5 @@ class BoardInfo(NamedTuple):
             bool(info["frozen"]),
             Flash(info["flash"]),
             info["version"],
+            bool(info["decides"]),
         )

@@ -16,8 +16,9 @@ class Top(Component):
     """Serves the protocol on `rx` and `tx`, after loading a model from `flash` if it can.
 
     Of the `leds`, `ready` is up while a model is loaded, `error` says that the last request was
-    refused or the flash is damaged, and `winner` is the class of the last sample. `busy` is up
-    while the core works. A sample that takes WATCHDOG_CLOCKS resets everything.
+    refused or the flash is damaged, and `winner` is the last result's: a class, a value's level,
+    or all ones for a rejected sample. `busy` is up while the core works. A sample that takes
+    WATCHDOG_CLOCKS resets everything.
     """
 
     rx: In(1, init=1)

@@ -8,10 +8,11 @@ from cellfab.capacity import Capacity
 from cellfab.model import Comparator, Linear, Model, Network, Reservoir, Ring
 from cellfab.model.conversions import CellEncoder
 from cellfab.program.assembler import Assembler, require_fit
+from cellfab.program.heads import head_fields, require_scores_fit
 from cellfab.program.network import assemble_network
 from cellfab.program.reservoir import assemble_reservoir
 from cellfab.program.ring import assemble_ring
-from cellfab.program.words import WATCHDOG_CLOCKS, Op
+from cellfab.program.words import WATCHDOG_CLOCKS
 from cellfab.wire import WireFormat
 
 _HINTS = {
@@ -34,7 +35,7 @@ class Program(NamedTuple):
 def compile_model(model: Model, capacity: Capacity) -> Program:
     """Raises a ValueError, with the setting to lower, if the model does not fit the board."""
     wire, asm = WireFormat(model), Assembler()
-    require_fit("classes", model.n_classes, capacity.classes, "merge or drop classes")
+    require_scores_fit(model, capacity.classes)
     require_fit("bytes a sample", wire.sample_bytes, capacity.sample_bytes, "use fewer columns")
     match model.circuit, model.readout:
         case Network() as network, Comparator() as comparator:
@@ -43,7 +44,7 @@ def compile_model(model: Model, capacity: Capacity) -> Program:
             assemble_reservoir(asm, reservoir, linear, wire, capacity)
         case Ring() as ring, Linear() as linear:
             assemble_ring(asm, ring, linear, wire, capacity)
-    asm.instruction(Op.END)
+    asm.end(**head_fields(model))
     # A flat reservoir has no n_channels to lower: its channels are its generations.
     is_flat = isinstance(model.front.conversion, CellEncoder)
     hint = "lower steps, or use fewer columns or levels" if is_flat else _HINTS[type(model.circuit)]

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from cellfab.bitfields import Signed, countdown, join, to_words
 from cellfab.capacity import LANES
-from cellfab.program.words import INSTRUCTION, LANE_GAP_CLOCKS, OFFSET, Op
+from cellfab.program.words import HEAD, INSTRUCTION, LANE_GAP_CLOCKS, OFFSET, Op
 
 INSTRUCTION_CLOCKS = 10
 """About how long an instruction takes to fetch and to finish, apart from its words."""
@@ -36,6 +36,11 @@ class Assembler:
     def instruction(self, op: Op, **fields: ArrayLike) -> None:
         self._pieces.append({"op": op, **fields})
         self.address += 1
+        self.clocks += INSTRUCTION_CLOCKS
+
+    def end(self, **head: int) -> None:
+        """Adds the END, with these fields of HEAD."""
+        self.data(to_words(HEAD, op=Op.END, **head))
         self.clocks += INSTRUCTION_CLOCKS
 
     def run(self, op: Op, words: np.ndarray, **fields: ArrayLike) -> None:

@@ -8,6 +8,7 @@ from enum import IntEnum
 
 from cellfab.bitfields import Signed, Wrapping
 from cellfab.capacity import LANES, MAX_STAGES
+from cellfab.model.heads import N_LEVELS
 from cellfab.model.reservoir import LEVEL_BITS, MAX_TAPS
 
 ADDRESS_BITS = 14
@@ -15,6 +16,8 @@ NODE_BITS = 13
 SAMPLE_ADDRESS_BITS = 14
 CLASS_BITS = 6
 DISTANCE_BITS = 7
+LEVEL_LOW_BITS = (N_LEVELS // 2 - 1).bit_length()
+"""The bits of a value's level that are copied from its score. The top one is the inverted sign."""
 LANE_GAP_CLOCKS = 3
 """A pause after each weighed lane, so that a score is written before it is read again."""
 WATCHDOG_CLOCKS = 2**26
@@ -28,7 +31,7 @@ _LENGTH = Signed(13)
 
 class Op(IntEnum):
     END = 0
-    """Hand the scores over to be reported."""
+    """Hand the scores over to be reported, with the HEAD that this word holds."""
     LOOP = 1
     """Jump back to `target`, `words` times, and then go on."""
     INPUTS = 2
@@ -62,6 +65,16 @@ INSTRUCTION = {
     # For COLLECT and LAUNCH, which also takes `weighs` and `last_lane`:
     "pipeline": 3,
 }
+HEAD = {
+    "op": 3,
+    "unused": ADDRESS_BITS + 1,  # No other instruction needs these bits kept in a register.
+    "parameter": Signed(32),  # A novelty's threshold. For a level, a mask up to its low bits.
+    "n_ranked": CLASS_BITS,  # The scores before those that the head reads.
+    "nearest": 1,
+    "sum": 1,
+    "level": 1,
+}
+"""How END's word says what the winner byte is. With no flag set, it is the best score's index."""
 OFFSET = {"offset": Signed(32)}
 JACCARD_OFFSET = {"hits": 16, "pattern_weight": 16}
 INPUT = {"address": _SAMPLE_ADDRESS, "is_bit": 1, "unused": 33, "threshold": Signed(16)}

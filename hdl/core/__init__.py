@@ -82,7 +82,8 @@ class LoadableCore(Core):
             scores.drain.eq(drain),
             scores.publish.eq(handed_over),
             reporter.descriptor.eq(self.descriptor),
-            reporter.i.payload.eq(fired),
+            reporter.i.payload.fired.eq(fired),
+            reporter.i.payload.head.eq(issue.instruction),
             self.job.ready.eq(handed_over),
         ]
         m.d.sync += [

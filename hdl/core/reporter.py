@@ -1,26 +1,31 @@
 """Sends a result, and finds the winner while the scores go by."""
 
 from amaranth import Cat, Module, Mux, Signal, Value
-from amaranth.lib import stream
+from amaranth.lib import data, stream
 from amaranth.lib.wiring import Component, In, Out
 
+from cellfab.hdl.core.decider import Decider
 from cellfab.hdl.core.scores import SCORE_PORT
 from cellfab.hdl.lib.hard_blocks import MULTIPLY_LATENCY, RAM_LATENCY, multiplied
 from cellfab.hdl.lib.logic import above, delayed, register, select, split, struct
 from cellfab.hdl.ports import RESULTS
-from cellfab.program.words import ADDRESS_BITS, CLASS_BITS
+from cellfab.program.words import ADDRESS_BITS, CLASS_BITS, HEAD
 from cellfab.protocol import DESCRIPTOR
 
 _WIDE_ABOVE_LATENCY = 2
 _COMPARE_CLOCKS = RAM_LATENCY + 1 + MULTIPLY_LATENCY + _WIDE_ABOVE_LATENCY
 """From a class's index to whether it leads: read its score, add `fired`, multiply and compare."""
 
+REPORT = data.StructLayout({"fired": ADDRESS_BITS, "head": struct(HEAD)})
+"""What a result needs besides its scores. The reporter keeps it while the next sample runs."""
+
 
 class Reporter(Component):
-    """For each count of fired outputs on `i`, sends that count, the scores and the winner on `o`.
+    """For each report on `i`, sends the count of fired outputs, the scores and the winner on `o`.
 
-    The first byte is offered two clocks after the count is accepted. A byte takes at least three
-    clocks, and each class waits _COMPARE_CLOCKS for its comparison with the leader.
+    The first byte is offered two clocks after the report is accepted. A byte takes at least three
+    clocks, and each score waits _COMPARE_CLOCKS for its comparison with the leader. A novelty's
+    scores, or a value's first, wait 32 more while the Decider reads them, and never lead.
 
     A Jaccard score has the hits in its low half and the pattern's weight in its high half. Classes
     are ranked by `hits / (fired + weight)`, which orders them as the Jaccard ratio does, and two
@@ -28,12 +33,13 @@ class Reporter(Component):
     """
 
     descriptor: In(struct(DESCRIPTOR))
-    i: In(stream.Signature(ADDRESS_BITS))
+    i: In(stream.Signature(REPORT))
     scores: Out(SCORE_PORT)
     o: Out(RESULTS)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
+        m.submodules.decider = decider = Decider()
         fired, index, winner = register(ADDRESS_BITS), register(CLASS_BITS), register(CLASS_BITS)
         byte, score = register(2), self.scores.score
         m.d.comb += self.scores.index.eq(index)
@@ -43,17 +49,21 @@ class Reporter(Component):
         compare, leads = Signal(), Signal()
         compared = delayed(m, compare, _COMPARE_CLOCKS)
         sent = delayed(m, self.o.valid & self.o.ready)
-        m.d.sync += leads.eq(compared & ((index == 0) | self._beats_leader(m, fired, leads)))
+        is_first = delayed(m, index == 0)
+        is_ranked, is_decided = self._roles(m, index, is_first)
+        m.d.sync += leads.eq(
+            compared & is_ranked & (is_first | self._beats_leader(m, fired, leads))
+        )
         m.d.sync += compare.eq(0)
         with m.If(leads):
             m.d.sync += winner.eq(index)
-        with m.If(sent):
+        with m.If(sent | decider.next_byte):
             m.d.sync += byte.eq(byte + 1)
 
         with m.FSM() as fsm:
             with m.State("idle"):
                 m.d.comb += self.i.ready.eq(1)
-                m.d.sync += [fired.eq(self.i.payload), index.eq(0), byte.eq(0)]
+                m.d.sync += [fired.eq(self.i.payload.fired), index.eq(0), byte.eq(0), winner.eq(0)]
                 with m.If(self.i.valid):
                     m.next = "fired"
             with m.State("fired"), m.If(sent & byte[0]):
@@ -61,8 +71,12 @@ class Reporter(Component):
                 m.next = "compare"
             with m.State("compare"):
                 m.d.sync += byte.eq(0)
-                with m.If(compared):
+                with m.If(compared & is_decided):
+                    m.next = "decide"
+                with m.Elif(compared):
                     m.next = "score"
+            with m.State("decide"), m.If(decider.next_byte & byte.all()):
+                m.next = "score"
             with m.State("score"), m.If(sent & is_last_byte):
                 m.d.sync += [index.eq(index + 1), compare.eq(~is_last_class)]
                 with m.If(is_last_class):
@@ -74,11 +88,30 @@ class Reporter(Component):
 
         in_fired, in_score, in_winner = map(fsm.ongoing, ("fired", "score", "winner"))
         fired_byte, score_byte = select(byte[0], split(fired, 8)), select(byte, split(score, 8))
-        outgoing = Mux(in_score, score_byte, Mux(in_fired, fired_byte, winner))
-        m.d.comb += self.o.payload.eq(Cat(delayed(m, outgoing), in_winner))
+        other_byte = Mux(in_fired, fired_byte, winner | decider.verdict)
+        outgoing = delayed(m, Mux(in_fired | in_winner, other_byte, score_byte))
+        m.d.comb += [
+            self.o.payload.eq(Cat(outgoing, in_winner)),
+            decider.head.eq(self.i.payload.head),
+            decider.load.eq(self.i.ready),
+            decider.reading.eq(fsm.ongoing("decide")),
+            decider.negative.eq(delayed(m, score[-1])),
+            decider.byte.eq(outgoing),
+        ]
         has_byte = (in_fired | in_score | in_winner) & ~sent
         m.d.sync += self.o.valid.eq(Mux(self.o.valid, ~self.o.ready, has_byte))
         return m
+
+    def _roles(self, m: Module, index: Signal, is_first: Value) -> tuple[Value, Value]:
+        """Returns whether the score competes to be the class, and whether the Decider reads it."""
+        head, n_ranked, is_ranked = self.i.payload.head, register(CLASS_BITS), register()
+        has_novelty, has_level = register(), register()
+        with m.If(self.i.ready):
+            m.d.sync += [has_novelty.eq(head.nearest | head.sum), has_level.eq(head.level)]
+            m.d.sync += [n_ranked.eq(head.n_ranked), is_ranked.eq(~head.level)]
+        with m.Elif(has_novelty & (index == n_ranked)):
+            m.d.sync += is_ranked.eq(0)
+        return is_ranked, delayed(m, Mux(has_level, is_first, ~is_ranked))
 
     def _beats_leader(self, m: Module, fired: Signal, leads: Signal) -> Value:
         """Returns whether the score beats the leader's, _COMPARE_CLOCKS after `index` changes."""

@@ -15,9 +15,12 @@ class FrozenModel(wiring.Component):
     """A model (an estimator's `model_`) as pure logic that takes a sample every clock.
 
     `i` takes the words of `circuit.sample.pack`. After `circuit.latency` clocks, `o` offers
-    `label`, an index into the estimator's `classes_`, and with `scores` the tally. While a result
-    waits for `o.ready`, every stage holds and `i.ready` is low, in the same clock. A consumer that
-    never stalls can say so with `always_ready`, which saves the clock enables.
+    `label`, and with `scores` the tally. The label is an index into a classifier's `classes_`, 0
+    for a detector's normal sample, 255 for an anomaly or an unknown sample, or the level (0 to 31)
+    of a regressor's first output. A regressor always gives `scores`.
+
+    While a result waits for `o.ready`, every stage holds and `i.ready` is low, in the same clock. A
+    consumer that never stalls can say so with `always_ready`, which saves the clock enables.
 
     See `Circuit` for the other options. A reset drops the samples in flight.
     """

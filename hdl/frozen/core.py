@@ -12,6 +12,7 @@ from cellfab.hdl.lib.logic import delayed, register, select, split
 from cellfab.hdl.ports import SAMPLE_LATENCY, Core
 from cellfab.model import Model
 from cellfab.program.assembler import require_fit
+from cellfab.program.heads import require_scores_fit
 from cellfab.wire import WireFormat
 
 _PLACE_BITS = 4
@@ -31,7 +32,7 @@ class FrozenCore(Core):
 
     def __init__(self, model: Model) -> None:
         self._wire = wire = WireFormat(model)
-        require_fit("classes", model.n_classes, MAX_FROZEN_CLASSES, "merge or drop classes")
+        require_scores_fit(model, MAX_FROZEN_CLASSES)
         require_fit("bytes a sample", wire.sample_bytes, MAX_SAMPLE_BYTES, "use fewer columns")
         self.frozen = FrozenModel(model, scores=True, early_scores=True, always_ready=True)
         room = max(MIN_SAMPLE_BYTES, 2 ** (wire.sample_bytes - 1).bit_length())

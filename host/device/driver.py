@@ -58,6 +58,7 @@ class Driver:
         """Use the model that the board holds, which must be this one."""
         wire = WireFormat(model)
         self._require_loaded(wire)
+        self._require_head(model)
         self._wire = wire
 
     def load(self, model: Model) -> None:
@@ -65,6 +66,7 @@ class Driver:
         if connection.info.frozen:
             self.attach(model)
             return
+        self._require_head(model)
         requests = load_requests(model, connection.info.capacity)
         self._wire = None
         for _ in self.attempts():
@@ -120,6 +122,14 @@ class Driver:
             self.connection.is_chained and self.wire.is_named_by(self.connection.info.model_id)
         ):
             self._require_loaded(self.wire)
+
+    def _require_head(self, model: Model) -> None:
+        if not (model.only_ranks or self.connection.info.decides):
+            raise ValueError(
+                f"{self.connection.transport.name} has an older bitstream, which can only pick a "
+                "class and cannot give this model's verdicts or values: run cellfab build, then "
+                "cellfab flash"
+            )
 
     def _require_loaded(self, wire: WireFormat) -> None:
         info = self.info()

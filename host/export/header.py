@@ -9,14 +9,26 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from cellfab.hdl.frozen import Circuit
-from cellfab.model import CellEncoder, Comparator, FrontEnd, Images, Scaling, Series
+from cellfab.model import (
+    REJECTED,
+    Anomalies,
+    CellEncoder,
+    Classes,
+    Comparator,
+    FrontEnd,
+    Images,
+    Model,
+    Scaling,
+    Series,
+    Values,
+)
+from cellfab.model.heads import N_LEVELS
 from cellfab.model.scaling import Kind
 
 _TYPES = {1: "bit", 8: "uint8", 16: "int16"}
 
 
 def header(circuit: Circuit) -> str:
-    labels = circuit.model.classes.labels
     lines = [
         f"cellfab model {circuit.model.id:016x}, frozen: about "
         f"{circuit.luts:,} LUT4 on an iCE40, no RAM or DSP.",
@@ -26,8 +38,7 @@ def header(circuit: Circuit) -> str:
         "Result (m_axis_tdata)",
         *_result(circuit),
         "",
-        "Classes",
-        *(f"  {index}: {quoted(label)}" for index, label in enumerate(labels)),
+        *meanings(circuit.model),
         "",
         "Sample (s_axis_tdata)",
         *_sample(circuit),
@@ -39,6 +50,39 @@ def quoted(text: object) -> str:
     """One line of ASCII that ends no comment, and starts no comment, macro or pragma."""
     special = r"/(?=[/*])|\*(?=/)|`|(?<=translate)[_ ]"
     return re.sub(special, lambda found: f"\\u{ord(found[0]):04x}", json.dumps(str(text)))
+
+
+def winner_meaning(model: Model) -> str:
+    """What the result's label, or winner byte, is for this model's head."""
+    head = model.head
+    if isinstance(head, Values):
+        level = f"(output 0's score >> {head.level_shift}) + {N_LEVELS // 2}"
+        return f"level: {level}, clipped to 0..{N_LEVELS - 1}"
+    if isinstance(head, Anomalies):
+        return "the verdict"
+    unknown = f", or {REJECTED} for unknown" if head.novelty else ""
+    return f"index of the class{unknown}; the lowest index wins a tie"
+
+
+def meanings(model: Model) -> Iterator[str]:
+    """A titled list of the classes, the verdicts, or the outputs and how to scale their scores."""
+    head = model.head
+    if isinstance(head, Values):
+        yield "Outputs"
+        scales = zip(model.score_names, head.offset.tolist(), head.gain.tolist(), strict=True)
+        for index, (name, offset, gain) in enumerate(scales):
+            yield f"  {index}: {quoted(name)} = {offset!r} + {gain!r} * score"
+    elif isinstance(head, Classes):
+        yield "Classes"
+        yield from (f"  {index}: {quoted(label)}" for index, label in enumerate(head.labels))
+    elif isinstance(head, Anomalies):
+        yield from ("Verdicts", "  0: normal")
+    if novelty := head.novelty:
+        distance = "minus the largest" if novelty.measure == "nearest" else "the sum of magnitudes"
+        yield (
+            f"  {REJECTED}: {'unknown' if model.n_ranked else 'anomaly'}, when {distance} of "
+            f"scores {model.n_ranked} to {model.n_classes - 1} is above {novelty.threshold}"
+        )
 
 
 def _ports(circuit: Circuit) -> Iterator[str]:
@@ -54,15 +98,16 @@ def _ports(circuit: Circuit) -> Iterator[str]:
 
 
 def _result(circuit: Circuit) -> Iterator[str]:
-    readout, result = circuit.model.readout, circuit.result
-    label = _range(0, result.label_bits)
-    yield f"  {label} index of the class; the lowest index wins a tie"
+    model, readout, result = circuit.model, circuit.model.readout, circuit.result
+    yield f"  {_range(0, result.label_bits)} {winner_meaning(model)}"
     if width := result.score_bits:
         meaning = "weights . features + bias"
         if isinstance(readout, Comparator):
             meaning = "hits" if readout.measure == "jaccard" else "2 * hits - pattern weight"
-        for k in range(circuit.model.n_classes):
-            yield f"  {_range(result.label_bits + k * width, width)} class {k}'s {meaning}, signed"
+        for k in range(model.n_classes):
+            what = f"class {k}'s" if k < model.n_ranked else f"score {k}, for novelty:"
+            what = f"output {k}'s score:" if isinstance(model.head, Values) else what
+            yield f"  {_range(result.label_bits + k * width, width)} {what} {meaning}, signed"
     if width := result.fired_bits:
         yield f"  {_range(result.size - width, width)} how many output cells are 1"
 

@@ -14,6 +14,7 @@ from cellfab.hdl.core import LoadableCore
 from cellfab.hdl.ports import RESET_CLOCKS
 from cellfab.hdl.stream_ports import StreamPorts
 from cellfab.host.device.stream import require_streamable
+from cellfab.host.export.header import meanings, winner_meaning
 from cellfab.model import Model, Reservoir
 from cellfab.requests import core_image
 from cellfab.tools import run_tool
@@ -29,7 +30,8 @@ _HEADER = """\
 //   stride   how many more values each later result takes
 //   restart  pulse to empty the window and reset a ring
 //   result   bytes, low first: 2 of the fired count, {n_classes} signed scores
-//            of {score_bytes} each, and the winner's index with result_last
+//            of {score_bytes} each, and the winner with result_last
+//   winner   {winner}
 """
 
 
@@ -64,7 +66,9 @@ def export_loadable(model: Model, output: Path, *, board: str = "icebreaker") ->
         n_values=wire.sample_bytes // 2,
         score_bytes=wire.score_bytes,
         n_classes=model.n_classes,
+        winner=winner_meaning(model),
     )
+    header += "".join(f"// {line}\n" for line in meanings(model))
     write_atomically(image_path, image.encode())
     write_atomically(output, (header + verilog).encode())
     return [output, image_path]

@@ -81,6 +81,21 @@ def rebased(net: Netlist, number: Number, offset: int) -> Number:
     return add(net, number, word)._replace(offset=offset)
 
 
+def signed_bits(number: Number) -> int:
+    """Returns the width that the number needs in two's complement."""
+    return 1 + max(~number.offset, number.offset + number.span).bit_length()
+
+
+def twos_complement(net: Netlist, number: Number, width: int) -> Bits:
+    """Returns the number as a signed word, whose `width` must be at least `signed_bits`."""
+    if number.offset >= 0:
+        return rebased(net, number, 0).padded(width)
+    # Over an offset of minus a power of two, the top bit is the sign's complement.
+    size = signed_bits(number)
+    *magnitude, top = rebased(net, number, -(2 ** (size - 1))).padded(size)
+    return (*magnitude, *[net.lut(~A, top)] * (width - size + 1))
+
+
 def at_least(net: Netlist, bits: Bits, bound: int) -> Wire:
     """Returns whether an unsigned word is at least `bound`, whose trailing zeros cost nothing."""
     if not 0 < bound < 2 ** len(bits):

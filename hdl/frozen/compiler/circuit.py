@@ -3,15 +3,15 @@
 from functools import cached_property
 
 from cellfab.hdl.frozen.compiler import costs
-from cellfab.hdl.frozen.compiler.arithmetic import Number, rebased
+from cellfab.hdl.frozen.compiler.arithmetic import Number, signed_bits, twos_complement
 from cellfab.hdl.frozen.compiler.features import network_features, reservoir_features
 from cellfab.hdl.frozen.compiler.formats import ResultFormat, SampleFormat, whole_bytes
+from cellfab.hdl.frozen.compiler.heads import winner
 from cellfab.hdl.frozen.compiler.mapping import fold
 from cellfab.hdl.frozen.compiler.netlist import Bits, Kind, Netlist, Wire
 from cellfab.hdl.frozen.compiler.readout import read_out
 from cellfab.hdl.frozen.compiler.stages import cut_into_stages
-from cellfab.hdl.frozen.compiler.tables import A
-from cellfab.model import Comparator, Linear, Model, Network, Reservoir
+from cellfab.model import Comparator, Linear, Model, Network, Reservoir, Values
 from cellfab.model.base import require_in
 
 DEFAULT_PIPELINE = 3
@@ -20,11 +20,12 @@ MAX_RESERVOIR_LUTS = 150_000
 
 
 class Circuit:
-    """The encoder, cells, readout and argmax of a model, from one sample word to one result word.
+    """The encoder, cells, readout and head of a model, from one sample word to one result word.
 
     `pipeline` is the most LUT levels between registers: 1 is a register after every gate, and 0
-    is no register at all. With `scores`, the result holds the tally as well as the class.
-    `early_scores` lets the tally leave before the class, which saves the registers that would delay
+    is no register at all. With `scores`, the result holds the tally as well as the label, which is
+    `cellfab.sim.golden.winner`. A regressor's scores are its answer, so they are always there.
+    `early_scores` lets the tally leave before the label, which saves the registers that would delay
     it. That suits a user who holds each sample steady until its result has been read.
     """
 
@@ -41,19 +42,22 @@ class Circuit:
         self.sample = SampleFormat(model)
         net = Netlist(self.sample.width)
         features = _features(net, model, self.sample.columns(net.inputs))
-        verdict = read_out(net, model.readout, features, exact=scores)
         counts_fired = scores and isinstance(model.readout, Comparator)
+        scores = scores or isinstance(model.head, Values)
+        n_ranked = 0 if isinstance(model.head, Values) else model.n_ranked
+        verdict = read_out(net, model.readout, features, n_ranked=n_ranked, exact=scores)
+        label = winner(net, model, verdict)
         self.result = result = ResultFormat(
             model.n_classes,
-            label_bits=whole_bytes((model.n_classes - 1).bit_length()),
-            score_bits=whole_bytes(max(map(_signed_bits, verdict.scores))) if scores else 0,
-            fired_bits=whole_bytes(_signed_bits(verdict.fired)) if counts_fired else 0,
+            label_bits=whole_bytes(len(label)),
+            score_bits=whole_bytes(max(map(signed_bits, verdict.scores))) if scores else 0,
+            fired_bits=whole_bytes(signed_bits(verdict.fired)) if counts_fired else 0,
         )
-        outputs = Number.of(*verdict.label).padded(result.label_bits)
+        outputs = Number.of(*label).padded(result.label_bits)
         for score in verdict.scores if scores else ():
-            outputs += _twos_complement(net, score, result.score_bits)
+            outputs += twos_complement(net, score, result.score_bits)
         if counts_fired:
-            outputs += _twos_complement(net, verdict.fired, result.fired_bits)
+            outputs += twos_complement(net, verdict.fired, result.fired_bits)
         net, outputs = fold(net, outputs)
         self.latency = 0
         """Clocks from a sample to its result, without stalls."""
@@ -110,16 +114,3 @@ def _features(net: Netlist, model: Model, columns: list[Bits]) -> list[Number]:
             "bitstream"
         )
     return reservoir_features(net, model.circuit, columns)
-
-
-def _signed_bits(number: Number) -> int:
-    return 1 + max(~number.offset, number.offset + number.span).bit_length()
-
-
-def _twos_complement(net: Netlist, number: Number, width: int) -> Bits:
-    if number.offset >= 0:
-        return rebased(net, number, 0).padded(width)
-    # Over an offset of minus a power of two, the top bit is the sign's complement.
-    size = _signed_bits(number)
-    *magnitude, top = rebased(net, number, -(2 ** (size - 1))).padded(size)
-    return (*magnitude, *[net.lut(~A, top)] * (width - size + 1))

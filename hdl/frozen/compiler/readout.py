@@ -34,9 +34,17 @@ _Contest = Callable[[_Contender, _Contender], _Contender]
 
 
 def read_out(
-    net: Netlist, readout: Comparator | Linear, features: list[Number], *, exact: bool
+    net: Netlist,
+    readout: Comparator | Linear,
+    features: list[Number],
+    *,
+    n_ranked: int,
+    exact: bool,
 ) -> Verdict:
-    """Unless `exact`, all the scores may be off by the same amount, which changes no winner."""
+    """Returns the scores, and the index of the best of the first `n_ranked`.
+
+    Unless `exact`, those may all be off by the same amount, which changes no winner.
+    """
     jaccard = isinstance(readout, Comparator) and readout.measure == "jaccard"
     if isinstance(readout, Linear):
         weights, bias, gain = readout.weights, readout.bias, 1
@@ -48,8 +56,8 @@ def read_out(
     sizes = weights.sum(axis=1).tolist()
     # Among patterns of one size, the best Jaccard ratio is the one with the most hits.
     by_ratio = jaccard and len(set(sizes)) > 1
-    if not exact and not by_ratio:
-        weights = weights - np.sort(weights, axis=0)[(len(weights) - 1) // 2]
+    if n_ranked and not exact and not by_ratio:
+        weights[:n_ranked] -= np.sort(weights[:n_ranked], axis=0)[(n_ranked - 1) // 2]
 
     terms = _shared_terms(net, np.vstack([weights, np.ones_like(weights[0])]), features)
     *rows, everything = ([(column[k], n) for column, n in terms] for k in range(len(weights) + 1))
@@ -63,6 +71,10 @@ def read_out(
         bounds = [fired._replace(offset=fired.offset + size) for size in sizes]
         keys = zip(_aligned(net, scores, 0), _aligned(net, bounds, 0), strict=True)
         return Verdict(_tournament(list(keys), partial(_higher_ratio, net)), scores, fired)
+    return Verdict(_argmax(net, scores[:n_ranked]) if n_ranked else (), scores, fired)
+
+
+def _argmax(net: Netlist, scores: list[Number]) -> Bits:
     # Scores that cannot win take no part in setting the width of the words that are compared.
     floor = max(score.offset for score in scores)
     able = [k for k, score in enumerate(scores) if score.offset + score.span >= floor]
@@ -70,7 +82,7 @@ def read_out(
     entries: list[tuple[Bits, ...] | None] = [None] * len(scores)
     for k, word in zip(able, words, strict=True):
         entries[k] = (word,)
-    return Verdict(_tournament(entries, partial(_higher_score, net)), scores, fired)
+    return _tournament(entries, partial(_higher_score, net))
 
 
 def _shared_terms(

@@ -9,7 +9,14 @@ from cellfab.hdl.frozen.compiler.netlist import Kind
 from cellfab.hdl.frozen.compiler.tables import formula
 from cellfab.host.export.probes import expected_results
 from cellfab.model import THRESHOLD, Comparator, Model, Network, Scaling
-from cellfab.sim.random_models import random_network, random_reservoir, random_ring, random_samples
+from cellfab.sim.random_models import (
+    random_network,
+    random_reservoir,
+    random_ring,
+    random_samples,
+    with_random_head,
+)
+from support.heads import KINDS, edge_cases, novelty, values, with_scores
 
 
 def evaluate(circuit, samples):
@@ -71,6 +78,44 @@ def test_random_reservoirs_equal_the_golden_model(seed):
     rng = np.random.default_rng(seed)
     model = random_reservoir(rng, is_bit=seed % 2, length=6, bits=4 if seed < 4 else 8)
     check(model, random_samples(rng, model, 64), pipeline=0)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("seed", range(12))
+def test_random_heads_equal_the_golden_model(seed, kind):
+    rng, n_scores = np.random.default_rng(seed), seed % 5 + 1
+    if seed % 3:
+        plain = random_network(rng, n_classes=n_scores, n_outputs=9 * seed)
+    else:
+        plain = random_reservoir(rng, length=3, n_groups=1, n_classes=n_scores)
+    model = with_random_head(rng, plain, kind, n_ranked=rng.integers(n_scores))
+    check(model, random_samples(rng, model, 64), pipeline=seed % 4)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_heads_hold_at_extreme_scores_and_thresholds(kind):
+    rng = np.random.default_rng(0)
+    for scores, head in edge_cases(rng, kind, 60):
+        constant, sample = with_scores(scores, head)
+        check(constant, sample)
+        # A few votes move each score to both sides of the edge.
+        varied = random_reservoir(rng, length=2, n_groups=1, n_classes=len(scores), rules=[30])
+        readout = replace(varied.readout, weights=np.sign(varied.readout.weights), bias=scores)
+        check(replace(varied, readout=readout, head=head), random_samples(rng, varied, 16))
+
+
+@pytest.mark.parametrize("shift", range(4))
+def test_a_level_follows_every_score_and_clips_at_both_ends(shift):
+    model = replace(bit_network(70, blocks(1, 70)), head=values(1, shift))
+    results = evaluate(Circuit(model), np.tri(71, 70, -1, dtype=int))
+    scores = range(-70, 71, 2)
+    assert results == [min(max(s // 2**shift + 16, 0), 31) | s % 256 << 8 for s in scores]
+
+
+def test_a_class_that_would_read_as_unknown_is_refused():
+    head = novelty("sum", 257, 0, n_ranked=256)
+    with pytest.raises(ValueError, match="room for 255 classes"):
+        Circuit(replace(bit_network(257, blocks(257, 1)), head=head))
 
 
 @pytest.mark.parametrize(
