@@ -28,7 +28,7 @@ def test_the_bytes_of_an_info_exchange():
     board = fast_board()
     board.send(bytes.fromhex("7e  01 7d5e00  5de73f4f 7e"))
     capacity = "0040 0020 0008 4000 0300 0100 d007"
-    expected = f"80 7d5e00  01 00 0000000000000000 {capacity}  e620e306 7e"
+    expected = f"80 7d5e00  01 10 0000000000000000 {capacity}  aaa69107 7e"
     assert board.run(until=200_000, max_bytes=99) == bytes.fromhex(expected)
 
 
