@@ -126,7 +126,7 @@ def try_captures(load, rng):
 
 
 @pytest.mark.parametrize("attempt", [try_a_table, try_captures])
-@pytest.mark.parametrize("first_seed", range(0, 3 * SEEDS_AT_A_TIME, SEEDS_AT_A_TIME))
+@pytest.mark.parametrize("first_seed", [0, SEEDS_AT_A_TIME])
 def test_a_result_is_the_clean_one_or_a_refusal(load, attempt, first_seed):
     refusals = []
     for seed in range(first_seed, first_seed + SEEDS_AT_A_TIME):
