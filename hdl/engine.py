@@ -1,6 +1,7 @@
 """The engine: a core, the window that holds its sample, and the loader that gives it a model."""
 
 from amaranth import Cat, Const, Module, Signal, Value
+from amaranth.lib import stream
 from amaranth.lib.wiring import Component, In, Out, connect, flipped
 
 from cellfab.bitfields import countdown
@@ -16,11 +17,11 @@ class Engine(Component):
 
     The first window is scored after a whole sample of values, and another after every `stride`
     more. With a `stride` of 0, a window is scored only when a SCORE item asks for it. The core
-    starts a clock after that item or the window's last value. `values` stalls while there is no
+    starts two clocks after that item or the window's last value. `values` stalls while there is no
     model and while the core works, which `busy` shows.
 
     An item on `program` waits until the old model's last result has gone, and `model.loaded` then
-    falls. It rises two clocks after COMMIT. An engine with a frozen core is always loaded, and
+    falls. It rises three clocks after COMMIT. An engine with a frozen core is always loaded, and
     never accepts an item on `program`.
     """
 
@@ -50,30 +51,36 @@ class Engine(Component):
         m.d.sync += n_unsent.eq(n_unsent + (self.busy & core.job.ready) - result_ends)
         is_replaced = Const(0) if frozen else delayed(m, self.program.valid)
         missing, has_stride = Countdown(STRIDE_BITS + 1), delayed(m, self.stride.any())
-        kind, takes = self.values.payload.kind, self.values.valid & self.values.ready
-        slides = takes & (kind == ValueKind.VALUE)
+        slides = _takes(self.values, ValueKind.VALUE)
         self._add_window(m, slides)
+        with m.If(slides):
+            m.d.sync += missing.step()
 
+        # A feed may be placed far away, so each `ready` is a register that falls as soon as one of
+        # these events happens, and the state follows a clock later.
+        commit = _takes(self.program, ProgramKind.COMMIT)
+        restart = _takes(self.values, ValueKind.RESTART)
+        score = _takes(self.values, ValueKind.SCORE) | slides & missing.last & has_stride
+        committed, restarted, is_due = (delayed(m, event) for event in (commit, restart, score))
         with m.FSM(init="restart" if frozen else "load"):
             with m.State("load"):
-                m.d.comb += self.program.ready.eq(1)
-                with m.If(self.program.valid & (self.program.payload.kind == ProgramKind.COMMIT)):
+                m.d.sync += self.program.ready.eq(~commit & ~committed)
+                with m.If(committed):
                     m.next = "restart"
             with m.State("restart"):
                 m.d.sync += missing.load(countdown(self.model.descriptor.sample_bytes[1:]))
                 m.d.sync += [self.model.loaded.eq(1), core.job.payload.afresh.eq(1)]
                 m.next = "fill"
             with m.State("fill"):
-                m.d.comb += self.values.ready.eq(~is_replaced)
-                with m.If(slides):
-                    m.d.sync += missing.step()
-                with m.If(is_replaced):
-                    m.next = "unload"
-                with m.Elif(takes & (kind == ValueKind.RESTART)):
+                leaves = restart | restarted | score | is_due | is_replaced
+                m.d.sync += self.values.ready.eq(~leaves)
+                with m.If(restarted):
                     m.next = "restart"
-                with m.Elif(takes & (kind == ValueKind.SCORE) | slides & missing.last & has_stride):
+                with m.Elif(is_due):
                     m.d.sync += self.busy.eq(1)
                     m.next = "score"
+                with m.Elif(is_replaced & ~self.values.ready):
+                    m.next = "unload"
             with m.State("score"):
                 m.d.sync += missing.load(countdown(self.stride))
                 with m.If(core.job.ready):
@@ -86,19 +93,15 @@ class Engine(Component):
 
     def _add_loader(self, m: Module) -> None:
         """Sends each accepted item of `program` to the core or the descriptor, a clock later."""
-        core, item = self._core, self.program.payload
-        halfword, descriptor = delayed(m, item.halfword), register(struct(DESCRIPTOR).size)
-
-        def took(kind: ProgramKind) -> Value:
-            return delayed(m, self.program.valid & self.program.ready & (item.kind == kind))
-
+        core, halfword = self._core, delayed(m, self.program.payload.halfword)
+        descriptor = register(struct(DESCRIPTOR).size)
         m.d.comb += [
-            core.rewind.eq(took(ProgramKind.BEGIN)),
-            core.load.valid.eq(took(ProgramKind.WORD)),
+            core.rewind.eq(delayed(m, _takes(self.program, ProgramKind.BEGIN))),
+            core.load.valid.eq(delayed(m, _takes(self.program, ProgramKind.WORD))),
             core.load.payload.eq(halfword),
             self.model.descriptor.eq(descriptor),
         ]
-        with m.If(took(ProgramKind.DESCRIPTOR)):
+        with m.If(delayed(m, _takes(self.program, ProgramKind.DESCRIPTOR))):
             m.d.sync += descriptor.eq(Cat(descriptor[16:], halfword))
 
     def _add_window(self, m: Module, slides: Value) -> None:
@@ -111,3 +114,8 @@ class Engine(Component):
             m.d.sync += end.eq(end + 1)
         for port in self._core.samples:
             m.d.comb += port.data.eq(window.read(delayed(m, (end + port.address)[: len(end)])))
+
+
+def _takes(port: stream.Interface, kind: ProgramKind | ValueKind) -> Value:
+    """Returns whether an item of this kind is transferred in this clock."""
+    return port.valid & port.ready & (port.payload.kind == kind)

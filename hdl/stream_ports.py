@@ -14,7 +14,7 @@ class StreamPorts(Component):
     """Takes a model and then values, and gives a result for each window of them.
 
     `model` carries `cellfab.requests.core_image`, with `model_last` on its last halfword, and
-    `loaded` rises three clocks later. A pulse on `restart` empties the window and resets a ring.
+    `loaded` rises four clocks later. A pulse on `restart` empties the window and resets a ring.
     `values`, `stride` and `result` are the Engine's, with no added latency. A reset must last
     RESET_CLOCKS.
     """

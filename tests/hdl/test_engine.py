@@ -28,7 +28,7 @@ def results(model, samples):
     tally = golden.tally(model, samples)
     rows = np.zeros(len(samples), WireFormat(model).result)
     rows["fired"], rows["scores"] = tally.fired, tally.scores
-    rows["winner"] = golden.winner(model.readout, tally)
+    rows["winner"] = golden.winner(model, tally)
     return list(rows.tobytes())
 
 
