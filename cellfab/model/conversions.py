@@ -88,7 +88,8 @@ class Series(Conversion, tag="series"):
     """Applies `conform` to series of shape (axes, time), and scales each axis.
 
     A sample holds one axis after another. `ragged` says that the training series differed in
-    length, so that an array of any length is accepted.
+    length, so that an array of any length is accepted. With `excerpt`, only so many time steps
+    from the middle are kept.
     """
 
     length: int
@@ -96,10 +97,13 @@ class Series(Conversion, tag="series"):
     normalise: bool
     ragged: bool
     scalings: tuple[Scaling, ...]
+    excerpt: int | None = None
 
     def __post_init__(self) -> None:
         self._keep_integers("length", POSITIVE, ())
         self._keep_integers("factor", POSITIVE, ())
+        if self.excerpt is not None:
+            self._keep_integers("excerpt", range(1, -(-self.length // self.factor) + 1), ())
         object.__setattr__(self, "scalings", tuple(self.scalings))
         if {len(scaling.kind) for scaling in self.scalings} != {1}:
             raise ValueError("series need a scaling of one column for each axis")
@@ -107,7 +111,7 @@ class Series(Conversion, tag="series"):
     @property
     def grid(self) -> tuple[int, int]:
         """Axes and length of the series that the board sees."""
-        return len(self.scalings), -(-self.length // self.factor)
+        return len(self.scalings), self.excerpt or -(-self.length // self.factor)
 
     @property
     def is_bit(self) -> np.ndarray:
@@ -121,7 +125,8 @@ class Series(Conversion, tag="series"):
     def host_step(self) -> str | None:
         steps = [
             self.ragged and "stretching series to one length",
-            self.factor > 1 and "averaging series down",
+            self.factor > 1 and f"averaging series down {self.factor} to 1",
+            self.excerpt and f"keeping the middle {self.excerpt:,} of {self.length:,} time steps",
             self.normalise and "normalising each series",
             *(scaling.host_step for scaling in self.scalings),
         ]
@@ -139,6 +144,8 @@ class Series(Conversion, tag="series"):
 
     def __call__(self, X: Batch) -> np.ndarray:
         series = conform(X, self.length, self.factor, self.normalise)
+        if self.excerpt:
+            series = series[..., (series.shape[2] - self.excerpt) // 2 :][..., : self.excerpt]
         return np.hstack([_scaled(each, series[:, k]) for k, each in enumerate(self.scalings)])
 
 

@@ -51,6 +51,11 @@ class SignalStage(Part, ABC):
     def grid(self) -> tuple[int, int]:
         """The number and the length of the series that the stage puts out."""
 
+    @property
+    def host_step(self) -> str:
+        """Names the stage, for a board that leaves it to the host."""
+        return f"the {self.tag}"
+
     @abstractmethod
     def __call__(self, values: np.ndarray) -> np.ndarray:
         """Map rows of converted values to int16 rows that hold one output series after another."""
@@ -113,7 +118,7 @@ class FrontEnd(Part, tag="front-end"):
         steps = (
             self.binarize is not None and f"binarising at {self.binarize:g}",
             self.conversion.host_step,
-            self.signal and f"the {self.signal.tag}",
+            self.signal and self.signal.host_step,
         )
         return ", ".join(step for step in steps if step) or None
 

@@ -116,8 +116,8 @@ def _cooling(held_out: Outcomes) -> float:
     """
     if not isinstance(held_out, Classification):
         return 1
-    logits, factors = held_out.similarity * held_out.head.logit_scale, np.geomspace(1, 0.01, 25)
-    return fit_logit_scale(logits, held_out.true, candidates=factors, smoothing=0)
+    logits = held_out.similarity * held_out.head.logit_scale
+    return min(fit_logit_scale(logits, held_out.true, smoothing=0), 1)
 
 
 def ablation(estimator: ModelEstimator, data: Dataset, *, seed: int) -> Ablation:

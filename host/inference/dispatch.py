@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cellfab.host.inference import network
+from cellfab.host.inference.front_end import convert
 from cellfab.host.inference.input_bits import Encoder, Inputs, PackedEncoder
 from cellfab.host.inference.reservoir import scorer_of
 from cellfab.host.inference.ring import ring_scores
@@ -21,7 +22,9 @@ def tally(model: Model, X: ArrayLike, *, n_jobs: int | None = None) -> Tally:
                 scores = ring_scores(ring, linear, model.front(X))
             case _:
                 batch, scorer = model.front.prepare(X), scorer_of(model)
-                scores = scorer.of_blocks(len(batch), lambda rows: model.front.convert(batch[rows]))
+                scores = scorer.of_blocks(
+                    len(batch), lambda rows: convert(model.front, batch[rows])
+                )
     return Tally(scores, np.zeros(scores.shape[:-1], np.int64))
 
 

@@ -3,7 +3,7 @@
 estimator, settings, training_data   the estimators' base classes, and the checks of their input
 thresholds                           where to cut a column of values into bits
 augmentation                         shifted copies of images
-calibration                          from scores to probabilities
+calibration                          held-out folds, and from their scores to probabilities
 linear/                              training a linear readout, and rounding it to integers
 progress                             the progress bar
 """

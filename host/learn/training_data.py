@@ -99,7 +99,7 @@ def weighted_rows(
         raw, weights = replace(raw, X=X), weights[rows]
         labels, indices = class_indices(labels[indices[rows]], len(rows))
     if class_weight is not None:
-        weights = weights * _class_weights(class_weight, labels, indices, weights)[indices]
+        weights = weights * class_weights(class_weight, labels, indices, weights)[indices]
     return raw, labels, indices, weights / weights.mean() if np.ptp(weights) else None
 
 
@@ -131,7 +131,7 @@ def row_hashes(X: Batch) -> np.ndarray:
     return hashes
 
 
-def _class_weights(
+def class_weights(
     class_weight: Any, labels: np.ndarray, indices: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
     if isinstance(class_weight, str) and class_weight == "balanced":

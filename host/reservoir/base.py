@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
 from cellfab.host.learn.estimator import FrontEndEstimator
-from cellfab.host.learn.linear.readout import READOUTS
+from cellfab.host.learn.linear.solver import READOUTS
 from cellfab.host.learn.settings import Interval, Setting, check_settings
 from cellfab.host.learn.training_data import RawInput
 from cellfab.host.reservoir.design import flat, images, series
 from cellfab.host.reservoir.design.constraints import Constraints
-from cellfab.model import Conversion, Group, Images, Series
+from cellfab.model import Conversion, FrontEnd, Group, Images, Series
 from cellfab.model.base import POSITIVE
 from cellfab.model.reservoir import MAX_CHANNELS
 
@@ -74,7 +74,7 @@ class ReservoirBase(FrontEndEstimator):
         self, raw: RawInput, constraints: Constraints, rng: np.random.Generator
     ) -> Conversion:
         if self.kind == "series":
-            return series.fit_conversion(raw.X, bool(self.normalise), constraints)
+            return series.fit_conversion(raw.X, bool(self.normalise), constraints.max_values)
         X = np.asarray(raw.X)
         if self.kind == "image":
             return images.fit_conversion(X.reshape(len(X), *raw.shape), constraints)
@@ -84,16 +84,16 @@ class ReservoirBase(FrontEndEstimator):
     def _draw_groups(
         self,
         samples: np.ndarray,
-        conversion: Conversion,
+        front: FrontEnd,
         constraints: Constraints,
         rng: np.random.Generator,
     ) -> list[Group]:
         """Draw a reservoir without looking at any label."""
-        if isinstance(conversion, Series):
-            return series.draw_groups(samples, conversion, constraints, rng)
-        if not isinstance(conversion, Images):
+        if isinstance(front.conversion, Series):
+            return series.draw_groups(samples, front, constraints, rng)
+        if not isinstance(front.conversion, Images):
             return [flat.ring_group(samples.shape[1], constraints)]
-        designer = images.ImageDesigner(samples, conversion, constraints, rng)
+        designer = images.ImageDesigner(samples, front.conversion, constraints, rng)
         if self.pool == "count":
             return designer.count_groups()
         return [variants[0] for variants in designer.any_groups()]

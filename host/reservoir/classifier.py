@@ -1,27 +1,31 @@
 """The reservoir classifier."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from cellfab.boards import capacity_of
+from cellfab.host.inference.front_end import convert
 from cellfab.host.inference.reservoir import extractor_of
 from cellfab.host.kernels.threads import using_cores
 from cellfab.host.learn.estimator import ModelClassifier
 from cellfab.host.learn.linear.examples import Examples
 from cellfab.host.learn.linear.readout import fit_readout
 from cellfab.host.learn.linear.sgd import default_epochs
+from cellfab.host.learn.linear.solver import Solver
 from cellfab.host.learn.progress import progress
-from cellfab.host.learn.training_data import class_indices
+from cellfab.host.learn.training_data import row_hashes, weighted_rows
 from cellfab.host.reservoir.base import ReservoirBase
 from cellfab.host.reservoir.design.constraints import Constraints
 from cellfab.host.reservoir.design.images import ImageDesigner
+from cellfab.host.reservoir.design.long_series import best_front_end
 from cellfab.host.reservoir.design.selection import choose_groups
-from cellfab.model import BoardSpec, Classes, Images, Model, Reservoir
+from cellfab.model import BoardSpec, Classes, Images, Model, Reservoir, Series
 
-_MIN_SHIFTED_SIDE = 16
-"""Smaller images are not shifted by default, since one pixel is a large part of them."""
+_SIDE_PER_SHIFT, _MOST_SHIFTS = 30, 2
+"""By default an image moves by a thirtieth of its shorter side, in whole pixels."""
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -52,10 +56,11 @@ class ReservoirClassifier(ModelClassifier, ReservoirBase):
     image_shape : (int, int), optional
         Image: the shape of samples that come as flat rows, which are otherwise taken as square.
     shifts : int, optional
-        Image: also train on copies moved by up to so many pixels. By default 1, for any-pooled
-        images of at least 16 x 16 and a readout other than ridge.
+        Image: also train on copies moved by up to so many pixels. By default a thirtieth of the
+        shorter side and at most 2, for an any-pool with a readout other than ridge.
     select : bool, optional
-        Image: draw twice the channels and keep the better half. By default, from 1,000 samples up.
+        Image: draw twice the channels and keep the better half. By default this is done for a share
+        of the groups that grows with the data, and for all of them from 2,000 samples.
     normalise : bool
         Series: give each axis of each series mean 0 and standard deviation 1, on the host.
     readout : {"auto", "ridge", "svm", "softmax"}
@@ -66,6 +71,10 @@ class ReservoirClassifier(ModelClassifier, ReservoirBase):
         The ridge penalty. By default, the one with the least leave-one-out error.
     epochs : int, optional
         Passes over the data for a softmax or SVM readout over bits. Small sets get more by default.
+    class_weight : dict or "balanced", optional
+        What a mistake costs for each label; "balanced" makes every class count the same. By
+        default a class that is r times rarer counts sqrt(r) times as much when a class is decided.
+        `{}` makes every mistake count the same.
     binarize : float, optional
         Read each value as 1 if it is above this level and as 0 otherwise, in every later call too.
     board : str or None
@@ -97,45 +106,50 @@ class ReservoirClassifier(ModelClassifier, ReservoirBase):
     bits: int | None = None
     alpha: float | None = None
     epochs: int | None = None
+    class_weight: dict[Any, float] | str | None = None
     board: str | BoardSpec | None = "icebreaker"
     verbose: bool = False
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Draw the reservoir and train its readout. NaN in X is a missing value."""
-        raw = self._checked_input(X)
+        raw, labels, indices, weights = weighted_rows(
+            self._checked_input(X), y, class_weight=self.class_weight, sample_weight=sample_weight
+        )
+        weights, rng = np.ones(len(indices)) if weights is None else weights, self._generator()
         capacity = None if self.board is None else capacity_of(self.board)
-        (labels, indices), rng = class_indices(y, len(raw.X)), self._generator()
         settings = self.n_channels, self.steps, self.rule
         constraints = Constraints(*settings, capacity, len(labels), self.bits or 4)
 
         with using_cores(self.n_jobs):
-            conversion = self._fit_conversion(raw, constraints, rng)
-            examples = Examples(conversion(raw.X), indices, len(labels))
+            conversion, ids = self._fit_conversion(raw, constraints, rng), row_hashes(raw.X)
+            front = raw.front_end(conversion)
+            if isinstance(conversion, Series) and conversion.factor > 1:
+                front = best_front_end(raw, conversion, indices, ids, constraints, rng)
+            examples = Examples(convert(front, raw.X), indices, len(labels), weights, ids)
             if isinstance(conversion, Images):
                 designer = ImageDesigner(examples.samples, conversion, constraints, rng)
                 groups = choose_groups(designer, examples, pool=self.pool, select=self.select)
                 shifts = self._shifts(conversion, groups[0].pool)
                 examples = replace(examples, image_shape=conversion.grid, shifts=shifts)
             else:
-                groups = self._draw_groups(examples.samples, conversion, constraints, rng)
+                groups = self._draw_groups(examples.samples, front, constraints, rng)
             reservoir, epochs = Reservoir(tuple(groups)), self.epochs or default_epochs(examples)
             with progress("Training", epochs, verbose=self.verbose) as advance:
-                readout, logit_scale, history = fit_readout(
-                    extractor_of(reservoir),
+                readout, logit_scale, losses = fit_readout(
+                    Solver(extractor_of(reservoir), self.readout, epochs, self.alpha),
                     examples,
-                    readout=self.readout,
                     bits=self.bits or (8 if groups[0].pool == "count" else 4),
-                    epochs=epochs,
-                    alpha=self.alpha,
+                    favour_rare=self.class_weight is None,
                     rng=rng,
                     advance=advance,
                 )
-        front, head = raw.front_end(conversion), Classes(labels, logit_scale)
+        training = self._training_record({"loss": losses} if losses else {})
         self.model_ = Model(
-            front, reservoir, readout, head, training=self._training_record(history)
+            front, reservoir, readout, Classes(labels, logit_scale), training=training
         )
         return self
 
     def _shifts(self, conversion: Images, pool: str) -> int:
-        helps = min(conversion.grid) >= _MIN_SHIFTED_SIDE and pool == "any"
-        return int(helps and self.readout != "ridge") if self.shifts is None else self.shifts
+        if self.shifts is not None or pool != "any" or self.readout == "ridge":
+            return self.shifts or 0
+        return min(round(min(conversion.grid) / _SIDE_PER_SHIFT), _MOST_SHIFTS)

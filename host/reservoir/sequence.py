@@ -15,6 +15,7 @@ from cellfab.host.learn.estimator import ModelEstimator
 from cellfab.host.learn.linear.quantise import quantise
 from cellfab.host.learn.linear.ridge import fit_ridge
 from cellfab.host.learn.settings import Interval, Setting, check_settings
+from cellfab.host.learn.training_data import checked_weights, class_weights
 from cellfab.model import BitSequences, BoardSpec, Linear, Model, Ring
 from cellfab.model.arrays import as_bits
 from cellfab.program import compile_model
@@ -58,6 +59,8 @@ class SequenceReservoir(ModelEstimator):
         The ridge penalty.
     bits : {4, 8}
         Width of each readout weight.
+    class_weight : dict or "balanced", optional
+        The weights of the wanted bits 0 and 1. "balanced" gives both the same sum in each output.
     board : str or None
         The default `span` shrinks to fit this board.
     random_state : int, RandomState or None
@@ -80,27 +83,24 @@ class SequenceReservoir(ModelEstimator):
     span: tuple[int, int] | None = None
     alpha: float = 1.0
     bits: int = 8
+    class_weight: dict[int, float] | str | None = None
     board: str | BoardSpec | None = "icebreaker"
     random_state: Any = None
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Train the readout on every step of every sequence."""
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Train the readout on every step of every sequence. Each sequence has one weight."""
         check_settings(self, _SETTINGS)
         inputs, targets = as_bits(X, "X"), _targets(X, y)
+        weights = checked_weights(sample_weight, len(inputs))
+        inputs, targets, weights = (each[weights > 0] for each in (inputs, targets, weights))
         conversion, n_outputs = BitSequences(inputs.shape[-1]), targets.shape[-1]
         ring = self._ring(conversion, n_outputs)
         features = ring_features(ring, inputs).reshape(-1, ring.n_features)
         with using_cores(None):
-            weights, bias, _, _ = fit_ridge(
-                features.__getitem__,
-                targets.reshape(-1, n_outputs) - 0.5,
-                ring.n_features,
-                alpha=self.alpha,
-                standardise=False,
-                rng=np.random.default_rng(0),
-            )
+            step_weights = np.repeat(weights, len(features) // len(inputs))
+            slopes, bias = self._solve(features, targets.reshape(-1, n_outputs), step_weights)
             seen = features[:: -(-len(features) // _ROUNDING_ROWS)]
-            readout, _ = quantise(weights, bias, seen, bits=self.bits, damping=0.0)
+            readout, _ = quantise(slopes, bias, seen, bits=self.bits, damping=0.0)
         self.model_ = replace(
             Model.of(conversion, ring, readout), training=self._training_record({})
         )
@@ -122,6 +122,29 @@ class SequenceReservoir(ModelEstimator):
         if predicted.shape != targets.shape:
             raise ValueError(f"y has {targets.shape[-1]} outputs, not {predicted.shape[-1]}")
         return float((predicted == targets).reshape(len(targets), -1).all(axis=1).mean())
+
+    def _solve(
+        self, features: np.ndarray, targets: np.ndarray, weights: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return float weights and biases. With class weights, each output has its own fit."""
+        fits = []
+        for bits in np.hsplit(targets, 1 if self.class_weight is None else targets.shape[1]):
+            mass = weights
+            if self.class_weight is not None and np.ptp(bits):
+                wanted = bits[:, 0].astype(int)
+                mass = mass * class_weights(self.class_weight, np.arange(2), wanted, mass)[wanted]
+                mass *= weights.sum() / mass.sum()
+            fit = fit_ridge(
+                features.__getitem__,
+                bits - 0.5,
+                features.shape[1],
+                alpha=self.alpha,
+                standardise=False,
+                rng=np.random.default_rng(0),
+                sample_weight=mass,
+            )
+            fits.append(fit)
+        return np.vstack([fit.weights for fit in fits]), np.hstack([fit.bias for fit in fits])
 
     def _cell_map(self, n_inputs: int) -> np.ndarray:
         """The cells that each input is written into, a row for each input."""

@@ -34,9 +34,9 @@ class ReservoirTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Re
         raw, rng = self._checked_input(X), self._generator()
         constraints = Constraints(self.n_channels, self.steps, self.rule)
         with using_cores(self.n_jobs):
-            conversion = self._fit_conversion(raw, constraints, rng)
-            groups = self._draw_groups(conversion(raw.X), conversion, constraints, rng)
-        self.front_, self.reservoir_ = raw.front_end(conversion), Reservoir(tuple(groups))
+            front = raw.front_end(self._fit_conversion(raw, constraints, rng))
+            groups = self._draw_groups(front.convert(raw.X), front, constraints, rng)
+        self.front_, self.reservoir_ = front, Reservoir(tuple(groups))
         return self
 
     def transform(self, X: ArrayLike) -> np.ndarray:

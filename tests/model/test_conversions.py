@@ -63,8 +63,14 @@ def test_normalising_follows_averaging_and_spares_a_flat_line():
     assert conform(series, 4, 2, True).tolist() == [[[-1, 1], [0, 0]]]
 
 
+def test_an_excerpt_is_the_middle():
+    conversion = Series(7, 1, False, False, (INTEGERS,), 3)
+    assert conversion(np.arange(7)[None, None]).tolist() == [[2, 3, 4]]
+    assert conversion.host_step == "keeping the middle 3 of 7 time steps"
+
+
 def test_host_steps_are_named():
     assert Series(8, 1, False, False, (INTEGERS,)).host_step is None
     conversion = Series(8, 2, True, False, (INTEGERS, INTEGERS))
-    assert conversion.host_step == "averaging series down, normalising each series"
+    assert conversion.host_step == "averaging series down 2 to 1, normalising each series"
     assert conversion.n_axes == 2 and len(conversion.is_bit) == 8

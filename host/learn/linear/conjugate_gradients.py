@@ -14,11 +14,18 @@ _TINY = np.float32(1e-30)
 
 
 def descend(
-    rows: np.ndarray, targets: np.ndarray, alpha: float, trial: np.ndarray, kernel: np.ndarray
+    rows: np.ndarray,
+    targets: np.ndarray,
+    used: np.ndarray,
+    alpha: float,
+    trial: np.ndarray,
+    kernel: np.ndarray,
 ) -> np.ndarray:
     """Return weights (outputs, features) for centred float32 rows and targets.
 
-    `kernel` is the Gram matrix of `rows[trial]`, from which the preconditioner is made.
+    Each output is fitted to the rows where its column of `used` is true, so that one pass over the
+    rows serves several training sets. `kernel` is the Gram matrix of `rows[trial]`, from which the
+    preconditioner is made.
     """
     seen = rows[trial]
     # Directions that those rows miss are taken to be about as strong as their typical one.
@@ -29,11 +36,11 @@ def descend(
         mix = cho_solve(factor, seen @ vectors.T, check_finite=False)
         return vectors - mix.T.astype(np.float32) @ seen
 
-    residual = targets.T.astype(np.float32) @ rows
+    residual = (targets * used).T.astype(np.float32) @ rows
     weights, direction = np.zeros_like(residual), precondition(residual)
     size = first_size = _dots(residual, direction)
     for _ in range(_MOST_STEPS):
-        image = _times_gram(direction, rows) + np.float32(alpha) * direction
+        image = _times_gram(direction, rows, used) + np.float32(alpha) * direction
         stride = size / _dots(direction, image)
         weights += stride * direction
         residual -= stride * image
@@ -45,14 +52,14 @@ def descend(
     return weights
 
 
-def _times_gram(vectors: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """`vectors @ rows.T @ rows`, in blocks that are still cached when they are read again."""
+def _times_gram(vectors: np.ndarray, rows: np.ndarray, used: np.ndarray) -> np.ndarray:
+    """`(vectors @ rows.T * used.T) @ rows`, in blocks that stay cached for both products."""
 
     def of_part(part: slice) -> np.ndarray:
         total = np.zeros_like(vectors)
         for start in range(part.start, part.stop, _CACHED_ROWS):
-            block = rows[start : start + _CACHED_ROWS]
-            total += (block @ vectors.T).T @ block
+            block = slice(start, start + _CACHED_ROWS)
+            total += (rows[block] @ vectors.T * used[block]).T @ rows[block]
         return total
 
     return np.sum(in_threads(of_part, blocks(len(rows), _THREAD_ROWS)), axis=0)

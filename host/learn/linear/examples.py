@@ -5,30 +5,28 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cellfab.host.learn.augmentation import moves, shifted
+from cellfab.host.learn.calibration import ranks_in_class
 
 
 @dataclass(frozen=True)
 class Examples:
-    """Int16 samples with their class indices, and for images their shifted copies.
+    """Int16 samples with their class indices and weights, and for images their shifted copies.
 
-    Of n samples, example `copy * n + i` is sample i under `moves(shifts)[copy]`. Copy 0 is the
-    sample itself, and the others are made only when they are asked for.
+    Samples whose `ids` are equal are duplicates. Of n samples, example `copy * n + i` is sample i
+    under `moves(shifts)[copy]`. Copy 0 is the sample itself, and the others are made on demand.
     """
 
     samples: np.ndarray
     labels: np.ndarray
     n_classes: int
+    weights: np.ndarray
+    ids: np.ndarray
     image_shape: tuple[int, ...] = ()
     shifts: int = 0
 
     @property
     def n_copies(self) -> int:
         return len(moves(self.shifts))
-
-    @property
-    def all_labels(self) -> np.ndarray:
-        """The class index of each example."""
-        return np.tile(self.labels, self.n_copies)
 
     def take(self, examples: slice | np.ndarray) -> np.ndarray:
         """The values of some examples."""
@@ -39,5 +37,13 @@ class Examples:
         return samples
 
     def subset(self, rows: np.ndarray) -> "Examples":
-        """Some of the samples, without shifted copies."""
-        return replace(self, samples=self.samples[rows], labels=self.labels[rows], shifts=0)
+        fields = "samples", "labels", "weights", "ids"
+        return replace(self, **{name: getattr(self, name)[rows] for name in fields})
+
+    def without(self, rows: np.ndarray) -> "Examples":
+        return self.subset(np.delete(np.arange(len(self.labels)), rows))
+
+
+def trial_rows(labels: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Up to `count` random rows for a brief trial, with the classes as even as they can be."""
+    return np.argsort(ranks_in_class(labels, rng), kind="stable")[:count]

@@ -1,69 +1,42 @@
-"""Trains a readout with the solver that suits its features, and rounds it to integers."""
+"""Trains a readout, calibrates it on held-out samples, and rounds it to integers."""
 
-import warnings
 from collections.abc import Callable
 
 import numpy as np
 
-from cellfab.host.inference.reservoir import Extractor
-from cellfab.host.learn.calibration import fit_logit_scale
+from cellfab.host.learn.calibration import fit_logit_scale, fit_offsets, held_out_folds
 from cellfab.host.learn.linear.examples import Examples
 from cellfab.host.learn.linear.quantise import quantise
-from cellfab.host.learn.linear.ridge import fit_ridge, unit_gain
-from cellfab.host.learn.linear.sgd import fit_sgd
+from cellfab.host.learn.linear.solver import Fit, Solver
 from cellfab.model import Linear
 
-READOUTS = ("auto", "ridge", "svm", "softmax")
 _ROUNDING_SAMPLES = 1024
 """Samples on which the error of rounding the weights is measured."""
-_RIDGE_SCALES = np.geomspace(0.5, 50, 21)
-"""Candidates for the factor from ridge's outputs, which lie about 0 and 1, to logits."""
+_RARITY_POWER = 0.5
+"""By default, missing a class that is r times rarer costs r ** this times as much."""
 
 
 def fit_readout(
-    extractor: Extractor,
+    solver: Solver,
     examples: Examples,
     *,
-    readout: str = "auto",
     bits: int,
-    epochs: int,
-    alpha: float | None = None,
+    favour_rare: bool,
     rng: np.random.Generator,
-    advance: Callable[..., None] = lambda note="": None,
-) -> tuple[Linear, float, dict[str, list[float]]]:
-    """Return the integer readout, the factor from its scores to logits, and any loss by epoch.
-
-    `readout="auto"` is ridge over counts, and softmax over bits.
-    """
-    has_counts, logit, history = bool(extractor.n_counts), 1.0, {}
-    rows = np.sort(rng.permutation(len(examples.samples))[:_ROUNDING_SAMPLES])
-    seen = extractor.dense(examples.samples[rows])
-
-    def features(chosen: slice | np.ndarray) -> np.ndarray:
-        if len(rows) == len(examples.all_labels) and chosen == slice(0, len(rows)):
-            return seen.astype(np.float32)
-        return extractor.dense(examples.take(chosen))
-
-    if readout == "ridge" or (readout == "auto" and has_counts):
-        labels = examples.all_labels
-        targets = np.eye(examples.n_classes)[labels]
-        weights, bias, trial, held_out = fit_ridge(
-            features, targets, extractor.n_features, alpha=alpha, standardise=has_counts, rng=rng
-        )
-        logit = 5.0
-        if len(trial):
-            logit = fit_logit_scale(
-                held_out, labels[trial], candidates=_RIDGE_SCALES, smoothing=1 / examples.n_classes
-            )
-    elif has_counts:
-        everything = features(slice(0, len(examples.all_labels)))
-        weights, bias = _fit_dense(everything, examples.all_labels, readout)
-    else:
-        weights, bias, history["loss"] = fit_sgd(
-            extractor, examples, epochs=epochs, hinge=readout == "svm", rng=rng, advance=advance
-        )
+    advance: Callable[..., None],
+) -> tuple[Linear, float, list[float]]:
+    """Return the integer readout, the factor from its scores to logits, and any loss by epoch."""
+    extractor = solver.extractor
+    fit = solver.validated(
+        examples, held_out_folds(examples.labels, examples.ids, rng), rng, advance
+    )
+    offsets, logit_scale = _calibrate(fit, examples, favour_rare)
+    seen = extractor.dense(
+        examples.samples[rng.permutation(len(examples.labels))[:_ROUNDING_SAMPLES]]
+    )
     # Only differences between classes count, so each feature's weights may be centred on zero.
-    weights -= (weights.max(axis=0) + weights.min(axis=0)) / 2
+    weights = fit.weights - (fit.weights.max(axis=0) + fit.weights.min(axis=0)) / 2
+    bias = fit.bias + offsets
     linear, unit = quantise(
         weights,
         bias - bias.mean(),
@@ -72,27 +45,22 @@ def fit_readout(
         largest_feature=extractor.largest_feature,
         damping=None if bits == 8 else extractor.n_features / len(seen),
     )
-    return linear, logit * unit, history
+    return linear, logit_scale * unit, fit.losses
 
 
-def _fit_dense(
-    counts: np.ndarray, labels: np.ndarray, readout: str
-) -> tuple[np.ndarray, np.ndarray]:
-    """Fit a softmax or SVM readout over counts with scikit-learn, which overwrites `counts`."""
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.svm import LinearSVC
+def _calibrate(fit: Fit, examples: Examples, favour_rare: bool) -> tuple[np.ndarray, float]:
+    """Return an offset for each class's score, and the factor from the sums to logits.
 
-    mean = counts.mean(axis=0)
-    counts -= mean
-    gain = unit_gain(counts) / np.float32(np.sqrt(counts.shape[1]))
-    counts *= gain
-    solver = LinearSVC(C=10, random_state=0) if readout == "svm" else LogisticRegression(C=300)
-    with warnings.catch_warnings():
-        # Rounding to integers loses more than stopping short of convergence does.
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        solver.fit(counts, labels)
-    weights, bias = solver.coef_.astype(float) * gain, solver.intercept_.astype(float)
-    if len(weights) == 1:
-        weights, bias = np.vstack([-weights, weights]) / 2, np.append(-bias, bias) / 2
-    return weights, bias - weights @ mean
+    A penalised readout shrinks towards the commonest class, and one that fits every training
+    sample takes no notice of their weights. The offsets undo both.
+    """
+    if not len(fit.held):  # Every class has one sample, so nothing is known of new ones.
+        return np.zeros(examples.n_classes), 1.0
+    sizes, totals = np.bincount(examples.labels), np.bincount(examples.labels, examples.weights)
+    labels, weights = examples.labels[fit.held], examples.weights[fit.held]
+    # The folds of a large set hold more than their share of a rare class.
+    weights = weights * totals[labels] / np.bincount(labels, weights)[labels]
+    costs = totals[labels] ** -(_RARITY_POWER * favour_rare)
+    directions = np.log([1 / sizes, totals / sizes])
+    offsets = fit_offsets(fit.held_out, directions, labels, weights * costs)
+    return offsets, fit_logit_scale(fit.held_out + offsets, labels, weights)

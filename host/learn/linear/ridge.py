@@ -1,13 +1,14 @@
 """Ridge regression, solved in the smaller of its primal and dual forms, or by iteration."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import cho_factor, cho_solve, solve_triangular
 
 from cellfab.host.kernels.threads import blocks, in_threads
 from cellfab.host.learn.linear.conjugate_gradients import descend
+from cellfab.host.learn.linear.gains import count_gains
 
 _PENALTIES = np.logspace(-4, 0.5, 10)
 """Candidates for alpha, as shares of a sample's mean squared norm."""
@@ -21,77 +22,91 @@ _MOST_KEPT = 2**29
 
 
 class RidgeFit(NamedTuple):
-    """Weights have shape (outputs, features). `trial_rows` are the rows that chose alpha."""
+    """`weights` has shape (outputs, features).
+
+    `held_out` has the predictions for the sorted rows `held`, each by a fit that left its row out.
+    """
 
     weights: np.ndarray
     bias: np.ndarray
-    trial_rows: np.ndarray
+    held: np.ndarray
     held_out: np.ndarray
-    """The leave-one-out predictions for `trial_rows`."""
 
 
 def fit_ridge(
-    features: Callable[[slice | np.ndarray], np.ndarray],
+    features: Callable[[slice], np.ndarray],
     targets: np.ndarray,
     n_features: int,
     *,
     alpha: float | None,
     standardise: bool,
     rng: np.random.Generator,
+    sample_weight: np.ndarray | None = None,
+    folds: Sequence[np.ndarray] = (),
 ) -> RidgeFit:
     """Regress `targets` (samples, outputs) on the rows that `features` makes on demand.
 
-    Counts with no stated alpha are fitted by iteration where that is quicker. Otherwise the fit
-    is exact, and with more samples than features only a block of rows exists at a time.
+    Counts with no stated alpha are fitted by iteration where that is quicker, and the first of the
+    `folds` is then predicted by a second fit without it. Otherwise the fit is exact, every row of
+    the folds is left out on its own, and with more samples than features only a block of rows
+    exists at a time.
     """
     n = len(targets)
     is_large = min(n, n_features) > _DIRECT and n * n_features <= _MOST_KEPT
     iterates = is_large and standardise and alpha is None
     dual = n <= n_features and not iterates
     parts = [slice(0, n)] if dual or iterates else blocks(n, 4 * _TILE)
-    first = np.asarray(features(parts[0]), np.float32)
+    held = np.sort(np.concatenate([np.empty(0, int), *folds[: 1 if iterates else None]]))
+    mass = np.ones(n) if sample_weight is None else sample_weight
+
+    # A weighted problem is a plain one whose rows are multiplied by the roots of their weights.
     # The first block's mean and spread condition the problem; the primal form corrects the mean.
-    mean = first.mean(axis=0, dtype=float).astype(np.float32)
+    roots, offset = np.sqrt(mass, dtype=np.float32)[:, None], mass @ targets / mass.sum()
+    first, first_mass = np.asarray(features(parts[0]), np.float32), mass[parts[0]]
+    mean = (first_mass / first_mass.sum()).astype(np.float32) @ first
     first -= mean
-    gain = unit_gain(first) if standardise else np.ones(n_features, np.float32)
+    gain = count_gains(first, targets[parts[0]], first_mass) if standardise else np.float32(1)
     first *= gain
-    offset = targets.mean(axis=0)
-    centred = targets - offset
+    if (roots != 1).any():
+        first *= roots[parts[0]]
+    centred = (targets - offset) * roots
     kernel = _gram(first) if dual else None
 
-    trial = np.sort(rng.permutation(len(first))[: _TRIAL_ROWS if alpha is None else 0])
-    held_out = targets[trial]
     if alpha is None:
+        trial = np.sort(rng.permutation(len(first))[:_TRIAL_ROWS])
         small = _gram(first[trial]) if kernel is None else kernel[np.ix_(trial, trial)]
-        alpha, held_out = _leave_one_out(small, targets[trial])
+        alpha = _best_alpha(small, centred[trial], roots[trial])
 
     if iterates:
-        weights = descend(first, centred, alpha, trial, small) * gain
+        alpha *= (n / len(trial)) ** 0.5  # This validates no worse, and converges sooner.
+        used = np.ones((n, 2 if len(held) else 1, targets.shape[1]), bool)
+        used[held, -1] = False
+        both = descend(
+            first, np.tile(centred, used.shape[1]), used.reshape(n, -1), alpha, trial, small
+        )
+        weights, without = both[: targets.shape[1]], both[-targets.shape[1] :]
+        errors = centred[held] - first[held] @ without.T
     elif kernel is not None:
-        weights = _solve(kernel, alpha, centred).T.astype(np.float32) @ first * gain
+        mix, errors = _solve_dual(kernel, alpha, centred, roots, held)
+        weights = mix.T.astype(np.float32) @ first
     else:
         gram, moments, shift = np.zeros((n_features, n_features)), 0.0, np.zeros(n_features)
+        kept = []
         for part in parts:
-            block = (features(part) - mean) * gain if part.start else first
+            block = (features(part) - mean) * gain * roots[part] if part.start else first
             _gram(block.T, gram)
             moments += block.T @ centred[part].astype(np.float32)
-            shift += block.sum(axis=0, dtype=float) / n
+            shift += (block * roots[part]).sum(axis=0, dtype=float) / mass.sum()
+            kept.append(block[held[(held >= part.start) & (held < part.stop)] - part.start])
         for rows in blocks(n_features, _TILE):
-            gram[rows] -= n * np.outer(shift[rows], shift)
-        weights = _solve(gram, alpha, np.asarray(moments, float)).T * gain
-        mean = mean + shift / gain
-    weights = weights.astype(float)
-    return RidgeFit(weights, offset - weights @ mean, trial, held_out)
-
-
-def unit_gain(centred: np.ndarray) -> np.ndarray:
-    """Factors that take the features halfway to equal deviations, and their mean variance to 1.
-
-    Full standardisation validates worse, and gives rare features weights that 8 bits cannot hold.
-    """
-    spread = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(centred))
-    typical = spread.mean() or np.float32(1)
-    return 1 / np.sqrt((spread + 0.1 * typical) * typical)
+            gram[rows] -= mass.sum() * np.outer(shift[rows], shift)
+        lower = _factor(gram, _safe(alpha, gram))
+        weights = cho_solve((lower, True), np.asarray(moments, float), check_finite=False).T
+        left_out, mean = np.vstack(kept) - roots[held] * shift, mean + shift / gain
+        leverage = _inverse_forms(lower, left_out) + mass[held, None] / mass.sum()
+        errors = (centred[held] - left_out @ weights.T) / np.maximum(1 - leverage, 1e-9)
+    weights = (weights * gain).astype(float)
+    return RidgeFit(weights, offset - weights @ mean, held, targets[held] - errors / roots[held])
 
 
 def _gram(rows: np.ndarray, total: np.ndarray | None = None) -> np.ndarray:
@@ -110,24 +125,49 @@ def _gram(rows: np.ndarray, total: np.ndarray | None = None) -> np.ndarray:
     return gram
 
 
-def _solve(gram: np.ndarray, alpha: float, right: np.ndarray) -> np.ndarray:
-    """Solve `(gram + alpha * I) @ x = right`, overwriting `gram`."""
-    # Float32 products leave errors that a smaller penalty would not outweigh.
-    diagonal = np.diag_indices_from(gram)
-    gram[diagonal] += max(alpha, 2e-5 * gram[diagonal].max())
-    factor = cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
-    return cho_solve(factor, right, check_finite=False)
+def _safe(alpha: float, gram: np.ndarray) -> float:
+    """Raise alpha, if need be, above the errors that float32 products leave in a Gram matrix."""
+    return max(alpha, 2e-5 * gram.diagonal().max(), 1e-12)
 
 
-def _leave_one_out(kernel: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:
-    """Return the alpha with the least leave-one-out error, and its predictions."""
-    size = max(float(kernel.diagonal().mean()), 1e-6)
-    # A large constant feature stands for the unpenalised intercept.
-    spectrum, basis = np.linalg.eigh(kernel + 1e3 * size)
+def _factor(gram: np.ndarray, alpha: float) -> np.ndarray:
+    """The lower Cholesky factor of `gram + alpha * I`, which overwrites `gram`."""
+    gram[np.diag_indices_from(gram)] += alpha
+    return cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)[0]
+
+
+def _inverse_forms(lower: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """A column of `row @ inverse(lower @ lower.T) @ row`, for each of the rows."""
+    solved = solve_triangular(lower, rows.T, lower=True, check_finite=False)
+    return np.square(solved).sum(axis=0)[:, None]
+
+
+def _solve_dual(
+    kernel: np.ndarray, alpha: float, targets: np.ndarray, roots: np.ndarray, held: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each row's share in the weights, and the leave-one-out errors of the rows `held`."""
+    alpha = _safe(alpha, kernel)
+    _add_intercept(kernel, roots, max(alpha, kernel.diagonal().mean()))
+    lower = _factor(kernel, alpha)
+    mix = cho_solve((lower, True), targets, check_finite=False)
+    return mix, mix[held] / _inverse_forms(lower, held[:, None] == np.arange(len(mix)))
+
+
+def _add_intercept(kernel: np.ndarray, roots: np.ndarray, size: float) -> None:
+    """Add a feature that is constant, and so much larger than `size` as to go unpenalised."""
+    column = roots.astype(float) * np.sqrt(1e3 * size / np.square(roots).mean(dtype=float))
+    for rows in blocks(len(kernel), _TILE):
+        kernel[rows] += column[rows] * column.T
+
+
+def _best_alpha(kernel: np.ndarray, targets: np.ndarray, roots: np.ndarray) -> float:
+    """Return the alpha with the least leave-one-out error."""
+    size, kernel = max(float(kernel.diagonal().mean()), 1e-6), kernel.copy()
+    _add_intercept(kernel, roots, size)
+    spectrum, basis = np.linalg.eigh(kernel)
     projected, squares = basis.T @ targets, basis**2
     errors = []
     for alpha in size * _PENALTIES:
         inverse = 1 / (np.maximum(spectrum, 0) + alpha)
         errors.append(basis @ (inverse[:, None] * projected) / (squares @ inverse)[:, None])
-    best = int(np.argmin(np.square(errors).sum(axis=(1, 2))))
-    return size * _PENALTIES[best], targets - errors[best]
+    return float(size * _PENALTIES[np.square(errors).sum(axis=(1, 2)).argmin()])

@@ -29,11 +29,10 @@ def default_epochs(examples: Examples) -> int:
 def fit_sgd(
     extractor: Extractor,
     examples: Examples,
-    *,
     epochs: int,
-    hinge: bool = False,
+    hinge: bool,
     rng: np.random.Generator,
-    advance: Callable[..., None] = lambda note: None,
+    advance: Callable[..., None],
 ) -> tuple[np.ndarray, np.ndarray, list[float]]:
     """Return float weights (classes, features), biases, and the mean loss of each epoch."""
     n, n_classes = len(examples.samples), examples.n_classes
@@ -58,7 +57,7 @@ def fit_sgd(
 
     losses = []
     for epoch in range(epochs):
-        order, loss = rng.permutation(n), 0.0
+        order, loss = _visits(examples.weights, rng), 0.0
         if stored is not None:
             loss = descend(stored, examples.labels, order, epoch * n)
         for part in blocks(n if stored is None else 0, _CHUNK):
@@ -70,6 +69,15 @@ def fit_sgd(
         advance(f"loss {losses[-1]:.3f}")
     learnt = weights[extractor.slots, :n_classes].T.astype(float)
     return learnt * kept, bias - learnt @ mean[extractor.slots], losses
+
+
+def _visits(weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The rows of one epoch in a random order, each in proportion to its weight.
+
+    Scaling a heavy row's step instead would overshoot.
+    """
+    marks = (np.arange(len(weights)) + rng.random()) * weights.mean()
+    return rng.permutation(np.searchsorted(weights.cumsum()[:-1], marks, "right"))
 
 
 def _aligned_zeros(n_rows: int, n_columns: int) -> np.ndarray:

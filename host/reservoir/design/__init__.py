@@ -3,5 +3,6 @@
 flat, images, series   the design for each `kind`
 constraints            what the user's settings and the board allow
 channels               the random filters, thresholds and rules that images and series share
-selection              the choices that need labels, made by training briefly
+selection              an image reservoir's pool and channels, chosen by training briefly
+long_series            how to shorten a series for the board, chosen in the same way
 """

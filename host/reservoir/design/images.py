@@ -25,24 +25,29 @@ _MEASURED_IMAGES = 2000
 """Images from which the background and the margins are found."""
 _PROBE_IMAGES = 48
 """Images on which a candidate channel's firing rate is measured."""
-_CLOCKS = 15_800
-"""The clocks allowed for a sparse image of up to 28 x 28 pixels; more for a larger one."""
-_GROUP_CLOCKS = 60
+_LEVEL_SHARE = 0.06
+"""The share of the count-pooled groups that threshold levels."""
+_BLANK_SHARES = 0.55, 0.78
+"""Images are dense up to the first share of background pixels, and sparse from the second."""
 
 
 class Style(NamedTuple):
-    """The choices that differ between sparse and dense images."""
+    """The choices that differ between sparse and dense images. Images between get a blend."""
 
     edge_share: float
     """The share of the groups that threshold differences between pixels instead of levels."""
-    firing: tuple[float, float]
-    """The least and greatest share of its regions in which a channel should fire."""
-    regions_a_side: tuple[float, ...]
-    """A cycle over the groups, smallest regions first. Large ones find what may lie anywhere."""
+    most_firing: float
+    """The greatest share of its regions in which a channel should fire."""
+    fewest_regions: float
+    """Regions along a side, in the groups with the largest. Those find what may lie anywhere."""
+    n_channels: float
+    """The most any-pooled channels on a board, where each 16 cost a clock for every pixel."""
 
 
-_SPARSE = Style(edge_share=0.0, firing=(0.04, 0.2), regions_a_side=(7,))
-_DENSE = Style(edge_share=0.8, firing=(0.04, 0.3), regions_a_side=(7, 4.5, 7, 3))
+_DENSE = Style(edge_share=0.8, most_firing=0.3, fewest_regions=3, n_channels=1000)
+_SPARSE = Style(edge_share=0.0, most_firing=0.2, fewest_regions=7, n_channels=320)
+_LEAST_FIRING = 0.04
+_MOST_REGIONS = 7
 
 
 def fit_conversion(images: np.ndarray, constraints: Constraints) -> Images:
@@ -66,8 +71,8 @@ class ImageDesigner:
     ----------
     background, ink : int
         The two extreme levels, outliers aside. The background is the one nearer to the median.
-    is_sparse : bool
-        Whether two pixels in three are background.
+    sparseness : float
+        From 0 for dense images, such as photographs, to 1 for strokes on a blank ground.
     lines : range
         The lines between the top and bottom margins, in which hardly anything varies.
     """
@@ -90,8 +95,8 @@ class ImageDesigner:
             low, high = ordered[[0, -1]].tolist()
         self.background, self.ink = (high, low) if high - middle < middle - low else (low, high)
         is_blank = np.abs(ordered.astype(np.int32) - self.background) <= (high - low) // 32
-        self.is_sparse = bool(is_blank.mean() > 2 / 3)
-        self.style = _SPARSE if self.is_sparse else _DENSE
+        self.sparseness = float(np.interp(is_blank.mean(), _BLANK_SHARES, (0, 1)))
+        self.style = Style(*np.add(_DENSE, self.sparseness * np.subtract(_SPARSE, _DENSE)))
         variation = seen.var(axis=0).reshape(conversion.grid).sum(axis=1)
         busy = np.flatnonzero(variation >= 0.1 * variation.mean())
         self.lines = range(busy[0], busy[-1] + 1)
@@ -99,19 +104,24 @@ class ImageDesigner:
     def count_groups(self) -> list[Group]:
         """Groups that count how often a pattern occurs, which suits textures."""
         n_regions = np.maximum(_COUNT_REGIONS, -(-self.size // MAX_COUNT))
-        sizes = channels.count_group_sizes(_COUNT_FEATURES, n_regions, self.constraints)
+        sizes = channels.count_group_sizes(_COUNT_FEATURES, n_regions, 1, self.constraints)
         count, rng = len(sizes), self.rng
-        taps, lags = channels.draw_taps(count, rng), rng.choice(self._offsets(2), count)
+        taps = channels.draw_taps(np.arange(count), _LEVEL_SHARE, rng)
+        lags = rng.choice(self._offsets(2), count)
         taps[channels.tap_gaps(taps) * lags > self.size // 3] = np.arange(taps.shape[1]) == 0
         lengths = self.size - channels.tap_gaps(taps) * lags
         filters = Filters(np.zeros(count, int), lengths, taps, lags)
         distances = rng.choice(self._offsets(3), (count, self.constraints.steps))
+        thresholds = filters.quantiles(self.samples, channels.stratified(count, rng), rng)
         return channels.count_groups(
-            self.samples, filters, distances, n_regions, sizes, self.constraints, rng
+            filters, thresholds, distances, n_regions, sizes, self.constraints, rng
         )
 
-    def any_groups(self, n_variants: int = 1) -> list[list[Group]]:
-        """Any-pooled groups, each in up to `n_variants` that differ only in rules and steps."""
+    def any_groups(self, spare_share: float = 0.0) -> list[list[Group]]:
+        """Any-pooled groups, each in a list.
+
+        The share `spare_share` of the lists have a second group, with other rules and steps.
+        """
         constraints, size = self.constraints, self.constraints.group_size
         templates = self._templates(-(-(constraints.n_channels or _ANY_FEATURES // 16) // size))
         n_regions = np.array([group.n_features for group in templates])
@@ -119,13 +129,14 @@ class ImageDesigner:
             constraints.n_fitting(n_regions, size, "any"),
             (n_regions.cumsum() * size <= _ANY_FEATURES).sum(),
         )
-        if self.is_sparse and constraints.capacity is not None:
-            clocks = [each.length + each.distances.sum() + 3 + _GROUP_CLOCKS for each in templates]
-            count = min(count, (np.cumsum(clocks) <= _CLOCKS * max(1, self.size / 28**2)).sum())
+        if constraints.capacity is not None:
+            count = min(count, round(self.style.n_channels / size))
+        sizes = constraints.group_sizes(count)
+        n_variants = 1 + (channels.low_discrepancy(np.arange(1, len(sizes) + 1)) < spare_share)
         probes = self.samples[self.rng.integers(len(self.samples), size=_PROBE_IMAGES)]
         return [
-            self._with_rules(template, n_channels, n_variants, probes)
-            for template, n_channels in zip(templates, constraints.group_sizes(count), strict=False)
+            self._with_rules(*each, probes)
+            for each in zip(templates, sizes, n_variants.tolist(), strict=False)
         ]
 
     def _offsets(self, radius: int) -> np.ndarray:
@@ -139,18 +150,20 @@ class ImageDesigner:
         """Any-pooled groups of one blank channel. Their starts differ, so their regions overlap."""
         rng, width, steps = self.rng, self.width, self.constraints.steps
         sides = np.array([self.height, width])
-        regions = np.rint(sides / np.array(self.style.regions_a_side)[:, None])
+        most, fewest = _MOST_REGIONS, self.style.fewest_regions
+        regions = np.rint(sides / np.array([[most], [np.sqrt(most * fewest)], [most], [fewest]]))
         regions = np.minimum(regions.clip(2, MAX_REGION), -(-sides // 2)).astype(int)
         smallest, regions = regions[0], regions[self.constraints.cycle(range(len(regions)), count)]
         radius = max(2, int(smallest.max()) // 2)
 
-        is_edge = (channels.low_discrepancy(count) >= 1 - self.style.edge_share) & (self.height > 2)
+        turns = channels.low_discrepancy(np.arange(count))
+        is_edge = (turns >= 1 - self.style.edge_share) & (self.height > 2)
         lags = rng.choice(self._offsets(radius // 2), count)
         towards_ink = 1 if self.ink >= self.background else -1
         signs = np.where(is_edge, rng.choice((-1, 1), count), towards_ink)
         taps = np.column_stack([signs, -signs * is_edge])
 
-        slack = int(smallest[0]) // 2 if len(self.lines) > 8 else 0
+        slack = min(int(smallest[0]) // 2, (len(self.lines) - 1) // 8)
         room = self.size - lags * is_edge
         lengths = np.minimum(len(self.lines) - slack, room // width).clip(min=1) * width
         sideways = rng.integers(smallest[1], size=count) - smallest[1] // 2
@@ -160,12 +173,12 @@ class ImageDesigner:
         filters = Filters(starts, lengths, taps, lags)
 
         shares = channels.stratified(count, rng)
-        if self.is_sparse:
-            above = (0.9 * shares**1.5 * abs(self.ink - self.background)).astype(int)
-            thresholds = signs[:, None] * self.background + above
-        else:
-            shares = np.where(is_edge[:, None], 0.65 + 0.33 * shares, shares)
-            thresholds = filters.quantiles(self.samples, shares, rng)
+        quantiles = np.where(is_edge[:, None], 0.65 + 0.33 * shares, shares)
+        thresholds = filters.quantiles(self.samples, quantiles, rng)
+        # The quantiles of a sparse image are nearly all background, so its range is cut instead.
+        by_range = ~is_edge & (rng.random(count) < self.sparseness)
+        above = (0.9 * shares[by_range] ** 1.5 * abs(self.ink - self.background)).astype(int)
+        thresholds[by_range] = towards_ink * self.background + above
         offsets = self._offsets(radius)
         return [
             filters.group(
@@ -199,8 +212,9 @@ class ImageDesigner:
         fired = Extractor(groups_of(codes)).dense(probes)
         fired = fired.reshape(len(probes), len(codes), -1, MAX_CHANNELS)
         rates = fired.mean(axis=(0, 2), dtype=np.float32).reshape(-1, N_PLANES)
-        least, most = self.style.firing
-        misses = np.maximum(least / (rates + 1e-6), rates / most).clip(min=1)
+        misses = np.maximum(_LEAST_FIRING / (rates + 1e-6), rates / self.style.most_firing).clip(
+            min=1
+        )
         order = np.argsort(misses, axis=0, kind="stable")
         best = np.take_along_axis(codes.reshape(-1, N_PLANES), order, axis=0)
         return groups_of(best.reshape(-1, MAX_CHANNELS)[:n_variants, :n_channels])

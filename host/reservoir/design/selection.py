@@ -4,15 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from cellfab.host.inference.reservoir import Extractor, Scorer
-from cellfab.host.learn.linear.examples import Examples
-from cellfab.host.learn.linear.readout import fit_readout
-from cellfab.host.learn.linear.sgd import fit_sgd
+from cellfab.host.inference.reservoir import Extractor
+from cellfab.host.learn.calibration import held_out_folds
+from cellfab.host.learn.linear.examples import Examples, trial_rows
+from cellfab.host.learn.linear.solver import Solver
 from cellfab.host.reservoir.design.images import ImageDesigner
 from cellfab.model import Group
 from cellfab.model.reservoir import N_PLANES
 
-_MIN_SELECTION_SAMPLES = 1000
+_SAMPLES_TO_SELECT_ALL = 2000
+"""A smaller set ranks channels less surely, so fewer groups get a spare, in proportion."""
 _SELECTION_SAMPLES = 20_000
 _TRIAL_SAMPLES = 2400
 
@@ -23,15 +24,16 @@ def choose_groups(
     """Draw an image reservoir. `pool` and `select` are the estimator's settings."""
     if pool == "count":
         return designer.count_groups()
-    if select is None:
-        select = len(examples.samples) >= _MIN_SELECTION_SAMPLES
-    families = designer.any_groups(n_variants=1 + select)
+    share = len(examples.samples) / _SAMPLES_TO_SELECT_ALL if select is None else select
+    families = designer.any_groups(spare_share=share)
     groups = [family[0] for family in families]
     if pool is None:
         counting = designer.count_groups()
         if _counts_do_better(groups, counting, examples, designer):
             return counting
-    return _best_channels(families, examples, designer.rng) if len(families[0]) > 1 else groups
+    return (
+        _best_channels(families, examples, designer.rng) if max(map(len, families)) > 1 else groups
+    )
 
 
 def _best_channels(
@@ -42,10 +44,10 @@ def _best_channels(
     A channel's worth is its squared weights over its variance. That favours channels which fire
     seldom but tell much; ranking by their share of the scores validated worse.
     """
-    examples = examples.subset(rng.permutation(len(examples.samples))[:_SELECTION_SAMPLES])
+    examples = examples.subset(trial_rows(examples.labels, _SELECTION_SAMPLES, rng))
     groups = [group for family in families for group in family]
     extractor = Extractor(groups)
-    weights, _, _ = fit_sgd(extractor, examples, epochs=3, rng=rng)
+    weights = Solver(extractor, epochs=3).fit(examples, rng).weights
     variance = extractor.dense(examples.samples[:512]).var(axis=0, dtype=np.float32)
     worth = np.square(weights).sum(axis=0) / (variance + 0.01)
     shares = iter(np.split(worth, np.cumsum([group.n_features for group in groups])))
@@ -66,18 +68,19 @@ def _counts_do_better(
     any_pooled: list[Group], counting: list[Group], examples: Examples, designer: ImageDesigner
 ) -> bool:
     """Train each reservoir briefly, and compare their errors on samples that neither has seen."""
-    rows = designer.rng.permutation(len(examples.samples))[:_TRIAL_SAMPLES]
-    held, training = (examples.subset(part) for part in np.split(rows, [len(rows) // 3]))
-    if len(held.samples) < 10:
+    trial = examples.subset(trial_rows(examples.labels, _TRIAL_SAMPLES, designer.rng))
+    rows = np.concatenate(
+        [np.empty(0, int), *held_out_folds(trial.labels, trial.ids, designer.rng)[:1]]
+    )
+    if len(rows) < 10:
         return False
     errors = []
     for groups in (any_pooled, counting):
-        extractor = Extractor(groups)
-        readout, _, _ = fit_readout(extractor, training, bits=8, epochs=10, rng=designer.rng)
-        scores = Scorer(extractor, readout)(held.samples)
-        errors.append((scores.argmax(axis=1) != held.labels).sum())
-    # An any-pool takes fewer clocks, above all for sparse images, and gains more from further
-    # data. So counts have to win clearly.
-    if designer.is_sparse:
-        return bool(errors[1] < 0.5 * errors[0] - 0.03 * len(held.labels))
-    return bool(errors[1] < (0.9 if len(rows) == len(examples.labels) else 0.75) * errors[0])
+        solver = Solver(Extractor(groups))
+        scores = solver.scores(solver.fit(trial.without(rows), designer.rng), trial.samples[rows])
+        errors.append(np.mean(scores.argmax(axis=1) != trial.labels[rows]))
+    # Counts have to win clearly. An any-pool gains more from the samples that the trial left out,
+    # and takes fewer clocks, above all for sparse images.
+    dense_ratio = 0.75 + 0.15 * len(trial.labels) / len(examples.labels)
+    ratio = dense_ratio + designer.sparseness * (0.5 - dense_ratio)
+    return bool(errors[1] < ratio * errors[0] - 0.03 * designer.sparseness)

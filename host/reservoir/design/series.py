@@ -5,22 +5,36 @@ from dataclasses import replace
 import numpy as np
 
 from cellfab.capacity import MAX_DISTANCE
+from cellfab.host.learn.thresholds import spread_thresholds
 from cellfab.host.reservoir.design import channels
 from cellfab.host.reservoir.design.channels import Filters
 from cellfab.host.reservoir.design.constraints import Constraints
-from cellfab.model import Group, Scaling
+from cellfab.model import FrontEnd, Group, Scaling
 from cellfab.model.arrays import Batch
 from cellfab.model.conversions import Series, conform, recorded_length
+from cellfab.model.reservoir import N_PLANES
 
 _FEATURES = 8192
 """More features gain little accuracy, and cost time in proportion."""
 _REGIONS = np.array([1, 1, 1, 1, 1, 1, 1, 3, 1, 1, 1, 1, 1, 1, 1, 1])
-"""A cycle over the groups. Most count over all the time; the rest tell when something happened."""
+"""A cycle over an axis's groups. Most count over all the time; the rest tell when it happened."""
+_LEVEL_SHARE, _BAND_LEVEL_SHARE = (
+    0.06,
+    0.7,
+)
+"""The share of groups that threshold levels: of a series, and of a filter bank's bands."""
+_LEVEL_DRAWS, _OUTLIERS = 2048, 4
+"""Values from which an axis's level thresholds are taken, and how many go unused at each end."""
+_EVEN_SHARE = 0.85
+"""How far level thresholds are evenly spaced rather than at quantiles."""
 
 
-def fit_conversion(X: Batch, normalise: bool, constraints: Constraints) -> Series:
-    """Fit each axis's scaling, and average the series down if the board cannot take them whole."""
-    n_axes, limit = len(X[0]), constraints.max_values
+def fit_conversion(X: Batch, normalise: bool, limit: int, *, excerpt: bool = False) -> Series:
+    """Fit each axis's scaling, for samples of up to `limit` values.
+
+    A longer series is averaged down or, with `excerpt`, cut down to its middle.
+    """
+    n_axes = len(X[0])
     if n_axes > limit:
         raise ValueError(
             f"X has {n_axes:,} axes and the board takes {limit:,} values: "
@@ -29,34 +43,60 @@ def fit_conversion(X: Batch, normalise: bool, constraints: Constraints) -> Serie
     complete = isinstance(X, np.ndarray) and not np.isnan(X[..., -1]).any()
     lengths = {X[0].shape[1]} if complete else set(map(recorded_length, X))
     length = max(lengths)
-    factor = -(-length // (limit // n_axes))
+    kept = min(length, limit // n_axes)
+    factor = 1 if excerpt else -(-length // kept)
     # Interpolating a gap gives fractions, which must not make a sensor's integers need scaling.
     as_given = isinstance(X, np.ndarray) and len(lengths) == factor == 1 and not normalise
     series = np.asarray(X) if as_given else conform(X, length, factor, normalise)
     scalings = [Scaling.fit(series[:, k].reshape(-1, 1), ranks=False) for k in range(n_axes)]
     integers = Scaling.of_integers(np.array([False]))
     scalings = [replace(integers, fill=s.fill) if s.is_bit[0] else s for s in scalings]
-    return Series(length, factor, normalise, len(lengths) > 1, tuple(scalings))
+    return Series(
+        length, factor, normalise, len(lengths) > 1, tuple(scalings), kept if excerpt else None
+    )
 
 
 def draw_groups(
-    samples: np.ndarray, conversion: Series, constraints: Constraints, rng: np.random.Generator
+    samples: np.ndarray, front: FrontEnd, constraints: Constraints, rng: np.random.Generator
 ) -> list[Group]:
-    """Groups whose lags and distances range from one time step to about half of the series."""
-    n_axes, length = conversion.grid
-    sizes = channels.count_group_sizes(_FEATURES, _REGIONS, constraints)
-    taps = channels.draw_taps(len(sizes), rng)
-    too_long = channels.tap_gaps(taps) >= length // 2
+    """Groups whose lags and distances range from one time step to about half of the series.
+
+    The axes take turns, so that each gets the same kinds of filter: first its level, then its
+    change over a long lag, and then the others in their shares.
+    """
+    n_axes, length = front.n_axes, samples.shape[1] // front.n_axes
+    n_regions = np.repeat(_REGIONS, n_axes)
+    sizes = channels.count_group_sizes(_FEATURES, n_regions, n_axes * min(length, 2), constraints)
+    turns, axes = np.divmod(np.arange(len(sizes)), n_axes)
+    taps = channels.draw_taps(turns, _BAND_LEVEL_SHARE if front.signal else _LEVEL_SHARE, rng)
+    too_long = channels.tap_gaps(taps) >= max(length // 2, 1)
     taps[too_long] = 0
-    taps[too_long, :2] = (-1, 1) if length > 2 else (1, 0)
+    taps[too_long, :2] = (-1, 1) if length > 1 else (1, 0)
     gaps = channels.tap_gaps(taps)
-    lags = _log_uniform(0.45 * (length - 1) / np.maximum(gaps, 1), rng)
-    filters = Filters(
-        rng.permutation(len(sizes)) % n_axes * length, length - gaps * lags, taps, lags
-    )
+    longest = np.maximum(0.45 * (length - 1) / np.maximum(gaps, 1), 1).astype(int)
+    lags = np.where(turns == 1, longest, _log_uniform(longest, rng))
+    filters = Filters(axes * length, length - gaps * lags, taps, lags)
     farthest = np.minimum(filters.lengths // 2, MAX_DISTANCE)
     distances = _log_uniform(np.repeat(farthest[:, None], constraints.steps, axis=1), rng)
-    return channels.count_groups(samples, filters, distances, _REGIONS, sizes, constraints, rng)
+    thresholds = filters.quantiles(samples, channels.stratified(len(sizes), rng), rng, turns == 1)
+    for axis in np.unique(axes):
+        levels = (axes == axis) & (gaps == 0)
+        values = samples[:, axis * length : (axis + 1) * length]
+        thresholds[levels] = _level_thresholds(values, levels.sum(), rng)
+    return channels.count_groups(filters, thresholds, distances, n_regions, sizes, constraints, rng)
+
+
+def _level_thresholds(values: np.ndarray, n_groups: int, rng: np.random.Generator) -> np.ndarray:
+    """Thresholds (groups, planes) that together cover the values of one axis in all the samples.
+
+    Quantiles alone would avoid the empty stretches between classes, where a threshold tells most.
+    """
+    drawn = np.sort(values[tuple(rng.integers(values.shape, size=(_LEVEL_DRAWS, 2)).T)])
+    inliers, count = drawn[_OUTLIERS:-_OUTLIERS], n_groups * N_PLANES
+    cuts = spread_thresholds(inliers, count, even=_EVEN_SHARE)
+    # An axis that hardly ever leaves one value gets planes that show a step to either side.
+    cuts = cuts if len(cuts) else int(inliers[0]) - np.arange(2)
+    return cuts[np.arange(count) * len(cuts) // count].reshape(N_PLANES, -1).T
 
 
 def _log_uniform(tops: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -6,10 +6,12 @@ from cellfab.host.learn.linear.quantise import quantise
 from cellfab.host.learn.linear.ridge import fit_ridge
 
 
-def ridge(X, targets, alpha):
+def ridge(X, targets, alpha, **options):
     rng = np.random.default_rng(0)
     features = lambda rows: X[rows].copy()  # noqa: E731
-    return fit_ridge(features, targets, X.shape[1], alpha=alpha, standardise=False, rng=rng)
+    return fit_ridge(
+        features, targets, X.shape[1], alpha=alpha, standardise=False, rng=rng, **options
+    )
 
 
 @pytest.mark.parametrize("shape", [(40, 90), (600, 700), (90, 40), (9000, 30)])
@@ -27,8 +29,43 @@ def test_ridge_shrinks_noise_more_than_signal():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(80, 40))
     signal, noise = X[:, :1], rng.normal(size=(80, 1))
-    assert np.abs(ridge(X, signal, None).held_out - signal).max() < 0.05
-    assert ridge(X, noise, None).held_out.std() < 0.4
+    every = [np.arange(80)]
+    assert np.abs(ridge(X, signal, None, folds=every).held_out - signal).max() < 0.05
+    assert ridge(X, noise, None, folds=every).held_out.std() < 0.4
+
+
+@pytest.mark.parametrize("shape", [(40, 90), (90, 40), (5000, 30)])
+def test_weights_and_leave_one_out_equal_scikit_learns(shape):
+    rng = np.random.default_rng(0)
+    X, targets = rng.random(shape), rng.normal(size=(shape[0], 2))
+    weights, held = rng.uniform(0.1, 5, len(X)), np.array([3, len(X) - 1])
+    ours = ridge(X, targets, 2.0, sample_weight=weights, folds=[held])
+    np.testing.assert_allclose(ours.weights, Ridge(2.0).fit(X, targets, weights).coef_, atol=1e-3)
+    for row, predicted in zip(held, ours.held_out, strict=True):
+        without = Ridge(2.0).fit(*(np.delete(each, row, 0) for each in (X, targets, weights)))
+        np.testing.assert_allclose(predicted, without.predict(X[[row]])[0], atol=1e-3)
+
+
+def test_iterating_keeps_the_held_out_rows_out():
+    rng = np.random.default_rng(0)
+    X, targets = rng.normal(size=(1300, 1300)), rng.normal(size=(1300, 1))
+    targets += X[:, :50].sum(axis=1, keepdims=True) / 3
+    held, changed = np.arange(5), targets.copy()
+    changed[held] += 3
+    first, second = (
+        fit_ridge(
+            lambda rows: X[rows],
+            each,
+            1300,
+            alpha=None,
+            standardise=True,
+            rng=np.random.default_rng(0),
+            folds=[held],
+        )
+        for each in (targets, changed)
+    )
+    followed = (X[held] @ (second.weights - first.weights).T).mean()
+    assert followed > 1 and abs((second.held_out - first.held_out).mean()) < followed / 5
 
 
 def test_rounding_errors_cancel():
@@ -65,5 +102,5 @@ def test_iterating_gives_the_exact_ridges_predictions(monkeypatch, spread):
 
     exact = predictions()
     monkeypatch.setattr("cellfab.host.learn.linear.ridge._DIRECT", 100)
-    monkeypatch.setattr("cellfab.host.learn.linear.ridge._solve", None)
+    monkeypatch.setattr("cellfab.host.learn.linear.ridge._factor", None)
     np.testing.assert_allclose(predictions(), exact, atol=0.02)

@@ -3,7 +3,7 @@ import pytest
 from scipy.special import softmax
 
 from cellfab.host.learn.augmentation import moves, shifted
-from cellfab.host.learn.calibration import fit_logit_scale
+from cellfab.host.learn.calibration import fit_logit_scale, held_out_folds
 from cellfab.host.learn.thresholds import quantile_thresholds, spread_thresholds
 
 
@@ -34,4 +34,20 @@ def test_the_scale_that_made_the_labels_is_found():
     rng = np.random.default_rng(0)
     scores = rng.normal(0, 1000, (4000, 3))
     labels = rng.multinomial(1, softmax(0.002 * scores, axis=1)).argmax(axis=1)
-    assert fit_logit_scale(scores, labels) == pytest.approx(0.002, rel=0.2)
+    assert fit_logit_scale(scores, labels) == pytest.approx(0.002, rel=0.1)
+
+
+def test_folds_keep_copies_together_and_every_class_in_training():
+    ids = np.append(np.arange(300) // 3, [100, 101, 102])
+    labels = np.append(ids[:300] % 2, [2, 2, 3])
+    folds = held_out_folds(labels, ids, np.random.default_rng(0))
+    assert sorted(np.concatenate(folds)) == list(range(302))
+    for fold in folds:
+        assert not set(ids[fold]) & set(np.delete(ids, fold))
+        assert set(np.delete(labels, fold)) == {0, 1, 2, 3}
+
+
+def test_a_large_set_holds_out_little_but_enough_of_a_rare_class():
+    labels = (np.arange(100_000) < 1000).astype(int)
+    (fold,) = held_out_folds(labels, np.arange(100_000), np.random.default_rng(0))
+    assert np.bincount(labels[fold]).tolist() == [990, 100]

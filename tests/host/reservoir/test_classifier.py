@@ -120,8 +120,13 @@ def test_any_classifier_can_read_the_transformer():
 def test_dark_ink_on_white_is_as_good_as_the_reverse():
     X, y = digits()
     X = np.pad(X, ((0, 0), (4, 4), (4, 4)))
-    light, dark = (reservoir("image", pool="any", select=True).fit(X, y) for X in (X, 255 - X))
-    assert np.array_equal(light.decision_function(X), dark.decision_function(255 - X))
+    planes = ReservoirTransformer("image", n_channels=200, random_state=0)
+    assert np.array_equal(planes.fit_transform(X), planes.fit_transform(255 - X))
+    light, dark = (
+        reservoir("image", pool="any", select=True).fit(X[::2], y[::2]) for X in (X, 255 - X)
+    )
+    scores = light.score(X[1::2], y[1::2]), dark.score(255 - X[1::2], y[1::2])
+    assert min(scores) > 0.88 and np.ptp(scores) < 0.02
     assert light.history_["loss"][-1] < light.history_["loss"][0] / 3
 
 

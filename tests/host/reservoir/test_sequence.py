@@ -66,3 +66,35 @@ def test_equals_the_golden_model(injection, span, tmp_path):
 def test_bad_input_is_named(settings, X, y, message):
     with pytest.raises(ValueError, match=message):
         SequenceReservoir(**settings).fit(X, y)
+
+
+def noisy_bits():
+    """Output 0 is 1 in 30% of the samples whose input 0 is, and output 1 is its complement."""
+    rng = np.random.default_rng(0)
+    X = rng.integers(2, size=(600, 1, 2))
+    rare = X[..., 0] & (rng.random((600, 1)) < 0.3)
+    return X, np.stack([rare, 1 - rare], axis=-1)
+
+
+def small_ring(**settings):
+    return SequenceReservoir(steps=1, redundancy=2, width=9, random_state=0, **settings)
+
+
+def test_class_weights_apply_to_each_output():
+    X, y = noisy_bits()
+    first = X[..., :1]
+    assert (small_ring().fit(X, y).predict(X) == [0, 1]).all()
+    assert (small_ring(class_weight="balanced").fit(X, y).predict(X) == first ^ [0, 1]).all()
+    assert (small_ring(class_weight={1: 5}).fit(X, y).predict(X) == first | [0, 1]).all()
+
+
+def test_a_weighted_sequence_counts_as_its_copies():
+    X, y = noisy_bits()
+    counts = np.where(y[:, 0, 0], 6, np.arange(600) % 3)
+    weighted = small_ring().fit(X, y, sample_weight=counts)
+    copied = small_ring().fit(X.repeat(counts, axis=0), y.repeat(counts, axis=0))
+    # The rounding to integers takes no notice of the weights.
+    np.testing.assert_allclose(
+        weighted.model_.readout.weights, copied.model_.readout.weights, atol=1
+    )
+    assert (weighted.predict(X) == X[..., :1] ^ [0, 1]).all()

@@ -1,0 +1,81 @@
+"""Chooses how to shorten series that are too long for the board, by what the labels need.
+
+Averaging keeps levels and slow shapes, but loses every faster oscillation. A filter bank keeps
+the strength of each frequency and a coarser average. An excerpt keeps every detail of a part.
+"""
+
+from dataclasses import replace
+from math import sqrt
+
+import numpy as np
+
+from cellfab.host.inference.front_end import convert
+from cellfab.host.inference.reservoir import Extractor
+from cellfab.host.learn.linear.examples import Examples, trial_rows
+from cellfab.host.learn.linear.solver import Solver
+from cellfab.host.learn.training_data import RawInput
+from cellfab.host.reservoir.design import series
+from cellfab.host.reservoir.design.constraints import Constraints
+from cellfab.model import FilterBank, FrontEnd, Series
+from cellfab.model.filter_bank import FRACTION_BITS
+
+_TRIAL_SAMPLES = 400
+_CLEAR_WIN = 0.8
+"""A later candidate needs this share of the best error so far, since a trial is noisy."""
+_MOST_BANDS = 32
+_KNEE = 0.05
+"""Bands are evenly spaced below this share of the sampling rate, and by octaves above it."""
+_MOST_DAMPING = 1.4
+"""More would make the highest of only a few bands unstable."""
+
+
+def best_front_end(
+    raw: RawInput,
+    averaging: Series,
+    labels: np.ndarray,
+    ids: np.ndarray,
+    constraints: Constraints,
+    rng: np.random.Generator,
+) -> FrontEnd:
+    """Train briefly behind each front end, and return that of the least leave-one-out error."""
+    excerpt = series.fit_conversion(
+        raw.X, averaging.normalise, constraints.max_values, excerpt=True
+    )
+    (n_axes, room), whole = excerpt.grid, replace(excerpt, excerpt=None)
+    fronts = [raw.front_end(averaging), raw.front_end(excerpt)]
+    if room > 1:
+        bank = _filter_bank(n_axes, whole.length, room)
+        fronts.insert(1, replace(raw.front_end(whole), signal=bank))
+
+    rows = trial_rows(labels, _TRIAL_SAMPLES, rng)
+    X = raw.X[rows] if isinstance(raw.X, np.ndarray) else [raw.X[row] for row in rows.tolist()]
+    best, least = fronts[0], np.inf
+    for front in fronts:
+        samples = convert(front, X)
+        trial = Examples(samples, labels[rows], constraints.n_classes, np.ones(len(X)), ids[rows])
+        solver = Solver(Extractor(series.draw_groups(samples, front, constraints, rng)))
+        fit = solver.validated(trial, [np.arange(len(X))], rng)
+        error = np.square(fit.held_out - np.eye(trial.n_classes)[trial.labels[fit.held]]).sum()
+        if error < _CLEAR_WIN * least:
+            best, least = front, error
+    return best
+
+
+def _filter_bank(n_axes: int, length: int, room: int) -> FilterBank:
+    """A bank whose bands adjoin from 0 to half the sampling rate, in `room` values an axis."""
+    n_bands = int(np.clip(round(1.3 * sqrt(room)) - 1, 1, _MOST_BANDS))
+    n_hops = room // (n_bands + 1)
+    marks = np.geomspace(_KNEE, _KNEE + 0.5, 2 * n_bands + 1) - _KNEE
+    centres, widths = marks[1::2], np.diff(marks[::2])
+    # A filter runs at twice the sampling rate.
+    coefficients = 2 * np.sin(np.pi * centres / 2), np.minimum(widths / centres, _MOST_DAMPING)
+    frequencies, dampings = np.rint(np.array(coefficients) * 2**FRACTION_BITS).astype(int)
+    return FilterBank(
+        n_axes=n_axes,
+        length=length,
+        hop=max(length // n_hops, length // (n_hops + 1) + 1),
+        frequencies=frequencies,
+        dampings=dampings,
+        emphasis=False,
+        means=True,
+    )
