@@ -54,7 +54,12 @@ def _column(text: str) -> Any:
 
 
 def file_options(
-    label: Annotated[str | None, _column("The label column, by name or number from 1.")] = None,
+    label: Annotated[
+        list[str] | None, _column("The label column, by name or number from 1; repeat for values.")
+    ] = None,
+    normal: Annotated[
+        list[str] | None, Option(metavar="LABEL", help="For a detector: a label of normal samples.")
+    ] = None,
     labels: Annotated[str | None, Option(metavar="FILE", help="Labels in a file apart.")] = None,
     label_from: Annotated[
         Literal["name", "folder", "whole-name", "unnumbered", "upper-folder"] | None,
@@ -83,10 +88,20 @@ def file_options(
             raise ValueError(
                 f"--encoding must be a name such as cp1251, got {encoding!r}"
             ) from None
-    return dict(locals())
+    return locals() | {
+        "label": label and label[0],
+        "more_labels": (label or [])[1:],
+        "normal": normal or (),
+    }
 
 
 def sample_options(
+    task: Annotated[
+        Literal["classify", "regress", "detect"] | None,
+        Option(
+            help="By default, to regress on labels that are measurements, and else to classify."
+        ),
+    ] = None,
     kind: Annotated[
         Literal["table", "flat", "series", "image"] | None,
         Option(help="What a sample is; `flat` is a table for the reservoir."),
@@ -109,6 +124,7 @@ def sample_options(
     if size and not sides:
         raise ValueError(f"--size must be like 28x28, got {size!r}")
     return {
+        "task": task,
         "kind": kind,
         "keep": keep or (),
         "ignore": ignore or (),

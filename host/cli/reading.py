@@ -29,7 +29,8 @@ def read_sets(
     if test:
         # The schema holds what the other options settled, and `test` may be in another format.
         options = Options(labels=test_labels, skip_bad_lines=reading["skip_bad_lines"])
-        testing = read(test, options, schema=training.schema, classes=list(about["classes"]))
+        classes = list(about["classes"]) if training.schema.task == "classify" else []
+        testing = read(test, options, schema=training.schema, classes=classes)
         about["notes"] = [*training.notes, *(f"--test: {note}" for note in testing.notes)]
     elif test_labels:
         raise ValueError("--test-labels does not apply without --test; drop it")

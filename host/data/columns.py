@@ -11,6 +11,7 @@ from cellfab.host.data.dataset import Context, Options, Schema
 from cellfab.host.data.errors import InputError, listed
 from cellfab.host.data.fields import MISSING, key, label_key, look_up
 from cellfab.host.data.guesses import columns as guesses
+from cellfab.host.data.guesses.tasks import anomaly_column
 from cellfab.host.data.sheet import Sheet
 
 MAX_CATEGORIES = 64
@@ -29,7 +30,7 @@ def learn_columns(sheets: Sequence[Sheet], context: Context) -> Schema:
     sheets = sorted(sheets, key=lambda sheet: (-len(sheet.header or ()), -len(sheet)))
     sheet, names, options = sheets[0], sheets[0].names, context.options
     chosen = _chosen_roles(sheet, options)
-    label = _named_label(sheet, options)
+    label = _named_label(sheet, context)
     label = None if label in chosen and not options.label else label
     free = [c for c in range(len(names)) if c not in chosen and c != label]
     recorded = guesses.may_be_recorded(sheets, options)
@@ -38,7 +39,10 @@ def learn_columns(sheets: Sequence[Sheet], context: Context) -> Schema:
         left_out |= {} if label is None else {label: "the labels come from elsewhere"}
         label = None
     elif label is None and context.labelled and (rest := [c for c in free if c not in left_out]):
-        label = guesses.unnamed_label(sheets, rest)
+        if context.task == "regress":
+            label = rest[-1]
+        elif context.task != "detect" or options.normal:
+            label = guesses.unnamed_label(sheets, rest)
     wanted = [c for c, role in chosen.items() if role in ("keep", "text")]
     features, categories = [], {}
     for c in sorted(c for c in free + wanted if c not in left_out and c != label):
@@ -69,6 +73,7 @@ def learn_columns(sheets: Sequence[Sheet], context: Context) -> Schema:
         column_units={names[c]: sheet.unit(c) for c in features if sheet.unit(c)},
         dialect={choice: value for one in sheets[::-1] for choice, value in one.dialect.items()},
         label=None if label is None else names[label],
+        targets=[names[c] for c, role in chosen.items() if role == "label" and options.more_labels],
         group=next((names[c] for c, role in chosen.items() if role == "group"), None),
     )
 
@@ -76,7 +81,10 @@ def learn_columns(sheets: Sequence[Sheet], context: Context) -> Schema:
 def _chosen_roles(sheet: Sheet, options: Options) -> dict[int, str]:
     """The option that names each column, for those that one does."""
     by_path = options.group in ("file", "prefix") and sheet.find(options.group) is None
-    given = {"label": [options.label], "group": [] if by_path else [options.group]}
+    given = {
+        "label": [options.label, *options.more_labels],
+        "group": [] if by_path else [options.group],
+    }
     chosen: dict[int, str] = {}
     for role in ("label", "group", "ignore", "keep", "text"):
         for name in filter(None, given.get(role, getattr(options, role))):
@@ -87,12 +95,13 @@ def _chosen_roles(sheet: Sheet, options: Options) -> dict[int, str]:
     return chosen
 
 
-def _named_label(sheet: Sheet, options: Options, trained: str | None = None) -> int | None:
+def _named_label(sheet: Sheet, context: Context, trained: str | None = None) -> int | None:
     """The label column, if an option, the header or the format says which it is."""
-    if options.label is not None:
-        return sheet.choose(options.label, "label")
+    if context.options.label is not None:
+        return sheet.choose(context.options.label, "label")
     names = [*filter(None, [trained]), *guesses.LABEL_NAMES] if sheet.header else []
-    return next((c for c in map(sheet.find, names) if c is not None), sheet.label)
+    found = next((c for c in map(sheet.find, names) if c is not None), sheet.label)
+    return anomaly_column(sheet) if found is None and context.task == "detect" else found
 
 
 def _why_unread(sheets: Sequence[Sheet], column: int, *, recorded: bool) -> str | None:
@@ -126,7 +135,7 @@ def _common_values(sheets: Sequence[Sheet], position: int) -> list[str]:
 
 def match_columns(sheet: Sheet, schema: Schema, context: Context) -> Roles:
     """Find a schema's columns in a sheet: by name if both have names, else by position."""
-    label = _named_label(sheet, context.options, schema.label if schema.named else None)
+    label = _named_label(sheet, context, schema.label if schema.named else None)
     if label is not None and not (schema.label or context.options.label):
         label = None if sheet.names[label] in schema.columns else label  # Training passed it over.
     if not (sheet.header and schema.named):

@@ -14,7 +14,11 @@ from cellfab.host.data.fields import key
 class Options:
     """What a user can say to settle how files are read. Each is a command-line option."""
 
+    task: str | None = None
     label: str | None = None
+    more_labels: Sequence[str] = ()
+    """The columns of a second and any further `--label`, for a regressor of several outputs."""
+    normal: Sequence[str] = ()
     labels: str | None = None
     label_from: str | None = None
     kind: str | None = None
@@ -57,6 +61,8 @@ class Schema:
     """Labels are classes; or with "regress" floats; or with "detect" 1 if normal and else -1."""
     targets: list[str] = field(default_factory=list)
     """For "regress", a name for each value that is to be learnt."""
+    normal: list[str] = field(default_factory=list)
+    """For "detect", the labels of the samples that training took as normal."""
     label: str | None = None
     label_from: str | None = None
     """The part of a file's path that was its label: a key of `guesses.files.spellings`."""
@@ -105,6 +111,14 @@ class Context(NamedTuple):
     classes: Sequence[object]
     labelled: bool
     notes: list[str]
+
+    @property
+    def task(self) -> str | None:
+        """The model's task, or else the one that the options state, if they do."""
+        implied = (
+            "regress" if self.options.more_labels else "detect" if self.options.normal else None
+        )
+        return self.schema.task if self.schema else self.options.task or implied
 
     def trained(self, choice: str) -> str | None:
         """Training's choice of one part of the dialect, if there was a training and it had one."""

@@ -9,6 +9,7 @@ from cellfab.host.data import formats
 from cellfab.host.data.dataset import Context, Dataset, Options
 from cellfab.host.data.fields import look_up
 from cellfab.host.data.guesses import files as guesses
+from cellfab.host.data.guesses.tasks import NORMAL_WORDS
 from cellfab.host.data.labels import array_labels, make_labels
 from cellfab.host.data.sheet import Sheet
 
@@ -31,6 +32,8 @@ def with_labels(data: Dataset, context: Context, *, one_each: bool) -> Dataset:
         return replace(data, y=None)
     if options.labels:
         return replace(data, y=_listed_labels(Path(options.labels), data, options))
+    if context.task == "detect" and data.y is None and not options.label_from:
+        return _by_normal_names(data, context)
     by_path = len(data.files) > 1
     if trained:  # A table's name says nothing of its rows, unless it did in training.
         has_no_column = trained.label is None and trained.kind != "table"
@@ -53,6 +56,21 @@ def with_labels(data: Dataset, context: Context, *, one_each: bool) -> Dataset:
         n_known += bool(known)
     if trained and not (n_known or options.label_from):
         return data
+    return replace(data, y=make_labels(labels, data.file_of))
+
+
+def _by_normal_names(data: Dataset, context: Context) -> Dataset:
+    """Labels for a detector from the files' paths. If none says normal, all are taken as so."""
+    trained = context.schema
+    known = context.options.normal or [*(trained.normal if trained else ()), *NORMAL_WORDS]
+    labels, n_normal = [], 0
+    for spellings in map(guesses.spellings, data.files):
+        normal = [known[index] for index in look_up(list(spellings.values()), known) if index >= 0]
+        labels.append(normal[0] if normal else spellings["unnumbered"])
+        n_normal += bool(normal)
+    if not (n_normal or context.options.normal):
+        labels = ["normal"] * len(labels)
+        context.notes.append("no label says otherwise, so every sample is taken as normal")
     return replace(data, y=make_labels(labels, data.file_of))
 
 

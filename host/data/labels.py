@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from cellfab.host.data.dataset import Context, Dataset
 from cellfab.host.data.errors import InputError, check_limits
-from cellfab.host.data.fields import MISSING, label_key, look_up
+from cellfab.host.data.fields import MISSING, is_word, label_key, look_up
 from cellfab.host.data.guesses import columns as guesses
 
 
@@ -29,9 +30,13 @@ def distinct_labels(y: np.ndarray) -> tuple[list[object], np.ndarray]:
 
 
 def array_labels(y: np.ndarray) -> np.ndarray:
-    """Labels from an array of them, or of one-hot rows."""
-    if y.ndim == 2 and y.shape[1] > 1 and y.dtype.kind in "biuf" and (y.sum(axis=1) == 1).all():
+    """Labels from an array of them, or of one-hot rows. Measurements stay floats."""
+    if y.ndim == 2 and y.shape[1] > 1 and y.dtype.kind in "biuf":
+        if not ((y.sum(axis=1) == 1).all() and np.isin(y, (0, 1)).all()):
+            return y.astype(float)
         y = y.argmax(axis=1)
+    if y.dtype.kind == "f" and len(np.unique(y[:1000])) > 100:
+        return y.ravel().astype(float)
     return make_labels(*distinct_labels((y.astype(str) if y.dtype.kind == "S" else y).ravel()))
 
 
@@ -55,16 +60,31 @@ def check_count(source: str, y: np.ndarray, n_samples: int) -> None:
         raise InputError(source, f"{n_samples:,} samples, but {len(y):,} labels", "give one each")
 
 
-def checked(data: Dataset, context: Context) -> np.ndarray:
-    """The labels, if every sample has one. Those that a model knows are spelt as it does."""
+def present(data: Dataset, context: Context) -> np.ndarray:
+    """The labels, if every sample has one."""
     if (y := data.y) is None:
         hints = "give --label COLUMN", "give --labels FILE", "give --label-from name"
         raise InputError(data.files[0], "no labels", *hints)
     check_count(data.files[0], y, len(data))
+    for word in distinct_labels(y)[0] if y.dtype == object and not data.schema.label_from else ():
+        if is_missing(word, context):
+            hint = word and context.task != "regress" and "give --exact-labels"
+            place = data.place(np.argmax(y == word))
+            raise InputError(place, f"the label is missing ({word!r})", "fill it in", hint)
+    return y
+
+
+def as_classes(data: Dataset, context: Context) -> np.ndarray:
+    """The labels as classes. Those that a model knows are spelt as it does."""
+    y = np.asarray(data.y)
+    if y.ndim > 1:
+        raise InputError(data.files[0], "several labels for each sample", "give --task regress")
+    y = (
+        present(replace(data, y=make_labels(*distinct_labels(y))), context)
+        if y.dtype == float
+        else y
+    )
     words, codes = distinct_labels(y)
-    for word in (w for w in words if is_missing(w, context) and not data.schema.label_from):
-        place, hint = data.place(np.argmax(y == word)), word and "give --exact-labels"
-        raise InputError(place, f"the label is missing ({word!r})", "fill it in", hint)
     if context.schema:
         found = zip(words, look_up(words, context.classes), strict=True)
         return np.array([w if i < 0 else context.classes[i] for w, i in found], object)[codes]
@@ -76,17 +96,13 @@ def checked(data: Dataset, context: Context) -> np.ndarray:
 
 def _check_classes(data: Dataset, y: np.ndarray, counts: dict[object, int]) -> None:
     """Refuse labels that may not be meant as classes to train on."""
-    schema, column = data.schema, data.schema.label
-    too_many = guesses.are_measurements(list(counts), len(y), expect_codes=schema.kind != "table")
-    if len(counts) == len(y) > 2 if schema.label_from else too_many:
+    column, has_words = data.schema.label, any(is_word(str(word)) for word in counts)
+    too_many = has_words and len(counts) > max(20, len(y) / 2)
+    if len(counts) == len(y) > 2 if data.schema.label_from else too_many:
         what = f"{column!r} has" if column else "the labels have"
         cause = f"{what} {len(counts):,} values in {len(y):,} samples, too many to be classes"
-        hints = (
-            column and "give --label COLUMN",
-            "give --labels FILE",
-            "give --exact-labels if they are classes",
-        )
-        raise InputError(data.files[0], cause, *hints)
+        hints = "give --labels FILE", "give --exact-labels if they are classes"
+        raise InputError(data.files[0], cause, column and "give --label COLUMN", *hints)
     texts = Counter({word: count for word, count in counts.items() if isinstance(word, str)})
     suspects = list(guesses.typos(texts).items())
     if texts[y[-1]] == 1 and column:  # The file may stop in the middle of its last label.

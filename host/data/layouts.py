@@ -37,7 +37,7 @@ def of_sheets(sheets: list[Sheet], context: Context) -> Dataset:
     clocks = [_clocks(*pair, context) for pair in zip(sheets, roles, strict=True)]
     # A file of labels may have one for each recording, which the rows cannot carry.
     steps = rows if rows.y is None or len(rows.y) == len(rows) else replace(rows, y=None)
-    if cut := schema.cut or samples.how_to_cut(steps, gaps, options, timed=any(clocks)):
+    if cut := schema.cut or samples.how_to_cut(steps, gaps, context, timed=any(clocks)):
         if not trained:
             samples.check_not_interleaved(rows, options)
         files.check_one_sensor(sheets, clocks)
@@ -45,7 +45,12 @@ def of_sheets(sheets: list[Sheet], context: Context) -> Dataset:
         steps = replace(steps, schema=replace(steps.schema, cut=cut))
         data = cut_recordings(steps, gaps, rates, context)
         return replace(data, y=rows.y) if steps.y is None else data
-    if any(clocks) and steps.y is not None and samples.may_need_a_window(steps.y):
+    if (
+        any(clocks)
+        and context.task != "regress"
+        and steps.y is not None
+        and samples.may_need_a_window(steps.y)
+    ):
         context.notes.append("if this is one long recording, --window N cuts it into samples")
     kind = options.kind or ("image" if options.size else None)
     if kind is None and samples.rows_are_series(rows.X, schema):

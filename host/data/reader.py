@@ -7,13 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from cellfab.host.data import comparison, formats, labels, layouts
+from cellfab.host.data import comparison, formats, layouts
 from cellfab.host.data.dataset import Context, Dataset, Options, Samples, Schema
 from cellfab.host.data.errors import InputError, check_limits, listed
 from cellfab.host.data.guesses.files import data_files, side_files
 from cellfab.host.data.guesses.samples import image_size
 from cellfab.host.data.sheet import Sheet
 from cellfab.host.data.suffixes import format_of
+from cellfab.host.data.targets import with_targets
 
 DIGITS = "digits"
 """Stands for scikit-learn's copy of the UCI handwritten digits, unless a file has the name."""
@@ -25,7 +26,7 @@ _FOR_FORMATS = {
     "sheet": {"workbook"},
 }
 _FOR_COLUMNS = ("label", "keep", "ignore", "text", "window", "stride")
-_FOR_TRAINING = ("kind", "keep", "ignore", "text", "size")
+_FOR_TRAINING = ("task", "kind", "keep", "ignore", "text", "size")
 
 
 def read(
@@ -54,7 +55,7 @@ def read(
     notes, groups = list(dict.fromkeys(context.notes)), _groups(data, context.options.group)
     comparison.check_values(data := replace(data, notes=notes, groups=groups))
     data = comparison.compared(data, schema) if schema else comparison.described(data)
-    return replace(data, y=labels.checked(data, context)) if labelled else data
+    return with_targets(data, context) if labelled else data
 
 
 def _load(paths: list[Path], context: Context) -> list[Sheet | Samples]:
@@ -123,7 +124,9 @@ def _check_options(contents: Sequence[Sheet | Samples], context: Context) -> Non
     if schema:
         reasons |= dict.fromkeys(_FOR_TRAINING, "a trained model")
     if not context.labelled:
-        reasons |= dict.fromkeys(["labels", "label_from"], "data that needs no labels")
+        reasons |= dict.fromkeys(["labels", "label_from", "normal"], "data that needs no labels")
+    for name, task in {"normal": "detect", "more_labels": "regress"}.items():
+        reasons |= {} if context.task == task else {name: f"the task {context.task}"}
     by_rows = schema and schema.features and not schema.cut
     if by_rows or options.size or (schema or options).kind in ("table", "image"):
         reasons["window"] = "rows that are whole samples"
@@ -132,7 +135,8 @@ def _check_options(contents: Sequence[Sheet | Samples], context: Context) -> Non
     sources = [name for name in given if name in ("label", "labels", "label_from")]
     reasons |= dict.fromkeys(sources[1:], "labels that another option gives")
     if unused := [name for name in given if name in reasons]:
-        cause = f"--{unused[0].replace('_', '-')} does not apply to {reasons[unused[0]]}"
+        option = {"more_labels": "label, given twice,"}.get(unused[0], unused[0].replace("_", "-"))
+        cause = f"--{option} does not apply to {reasons[unused[0]]}"
         raise InputError(contents[0].source, cause, "drop it")
 
 

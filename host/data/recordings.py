@@ -25,7 +25,12 @@ def cut_recordings(rows: Dataset, gaps: np.ndarray, rates: Rates, context: Conte
     """
     options, schema, trained = context.options, rows.schema, context.schema
     window = options.window or (schema.shape[1] if schema.cut == "window" else 0)
-    keys = [one for one in (rows.file_of, rows.y, rows.groups) if one is not None]
+    has_values = context.task == "regress" or (rows.y is not None and rows.y.dtype == float)
+    keys = [
+        one
+        for one in (rows.file_of, None if has_values else rows.y, rows.groups)
+        if one is not None
+    ]
     changes = [np.flatnonzero(one[1:] != one[:-1]) + 1 for one in keys]
     firm = np.unique(np.concatenate([[0, len(rows)], *changes]))
     edges = np.union1d(firm, guesses.gaps_that_count(rows, gaps, window, trained))
@@ -35,7 +40,7 @@ def cut_recordings(rows: Dataset, gaps: np.ndarray, rates: Rates, context: Conte
         rows, edges = _resampled(rows, edges, rates, rate, context)
     if window:
         stride = options.stride or (None if options.window else schema.stride) or window
-        _check_windows(rows, edges, window, context)
+        _check_windows(replace(rows, y=None) if has_values else rows, edges, window, context)
         starts = np.concatenate([np.arange(a, b - window + 1, stride) for a, b in pairwise(edges)])
         stops, what = starts + window, f"{window} rows, every {stride}"
         schema = replace(schema, stride=stride)
@@ -48,7 +53,8 @@ def cut_recordings(rows: Dataset, gaps: np.ndarray, rates: Rates, context: Conte
     context.notes.append(f"a sample is {what}{f', at {rate:.4g} Hz' if rate else ''}{unused}")
     X = stack_series([rows.X[start:stop].T for start, stop in zip(starts, stops, strict=True)])
     schema = replace(schema, kind="series", rate_hz=rate)
-    return replace(rows.take(starts), X=X, schema=schema, starts=starts if window else None)
+    y = None if rows.y is None else rows.y[stops - 1]  # A value is the one at the sample's end.
+    return replace(rows.take(starts), X=X, y=y, schema=schema, starts=starts if window else None)
 
 
 def _resampled(

@@ -10,6 +10,7 @@ from cellfab.host.data.columns import Roles
 from cellfab.host.data.dataset import Context, Dataset, Schema
 from cellfab.host.data.errors import SKIP, InputError, check_limits, listed
 from cellfab.host.data.fields import FORMULA_ERROR, MISSING, is_number, look_up
+from cellfab.host.data.guesses.tasks import is_measured
 from cellfab.host.data.sheet import Sheet
 
 
@@ -21,7 +22,9 @@ def without_faults(sheet: Sheet, roles: Roles, schema: Schema, context: Context)
         *roles.features,
         *([roles.label] if context.labelled and roles.label is not None else []),
     ]:
-        if c == roles.label or names.get(c) in schema.categories:
+        if c == roles.label and is_measured(sheet, c, context):
+            faulty = ~np.isfinite(sheet.numbers(c)[0])
+        elif c == roles.label or names.get(c) in schema.categories:
             words, codes = sheet.words(c)
             faulty = np.array([bool(FORMULA_ERROR.fullmatch(word)) for word in words])[codes]
             if c == roles.label:
@@ -44,6 +47,8 @@ def _fault(sheet: Sheet, row: int, column: int, *, is_label: bool, in_training: 
     field, name = str(sheet.columns[column][row].as_py() or ""), sheet.names[column]
     if FORMULA_ERROR.fullmatch(field):
         return [f"{field!r} is the error of a formula"]
+    if is_label and field not in MISSING:
+        return [f"the target {field!r} is not a finite number"]
     if is_label:
         return [
             f"the label is missing ({field!r})",
@@ -69,12 +74,25 @@ def as_rows(
             X[at : at + len(block), start : start + len(sheet)] = block
             at += len(block)
         start += len(sheet)
-    y = _column_labels(sheets, [role.label if context.labelled else None for role in roles])
+    parts = [_labels(*pair, schema, context) for pair in zip(sheets, roles, strict=True)]
+    y = labels.joined_labels(parts) if context.labelled else None
     data = Dataset.of_files(sheets, X=X.T, y=y, schema=schema)
     names = _column_labels(
         sheets, [one.find(schema.group) if schema.group else None for one in sheets]
     )
     return data if names is None else replace(data, groups=labels.distinct_labels(names)[1])
+
+
+def _labels(sheet: Sheet, roles: Roles, schema: Schema, context: Context) -> np.ndarray | None:
+    """A sheet's labels. Measurements are floats, and several targets have a column each."""
+    if roles.label is None or not context.labelled:
+        return None
+    if others := context.options.more_labels or schema.targets[1:]:
+        columns = [roles.label, *(sheet.choose(name, "label") for name in others)]
+        return np.column_stack([sheet.numbers(column)[0] for column in columns])
+    if is_measured(sheet, roles.label, context):
+        return sheet.numbers(roles.label)[0]
+    return labels.make_labels(*sheet.words(roles.label))
 
 
 def _column_labels(sheets: Sequence[Sheet], columns: Sequence[int | None]) -> np.ndarray | None:

@@ -45,6 +45,8 @@ def of_arrays(source: str, X: np.ndarray, y: np.ndarray | None) -> Sheet | Sampl
         check_count(source, y := array_labels(y), len(X))
     if X.ndim in (3, 4) and X.dtype.kind in "biuf" and X.size:
         return Samples(source, X, y, lines)
+    if y is not None and y.ndim == X.ndim == 2:
+        return Samples(source, X, y, lines, "table")
     if X.ndim > 2:
         raise ValueError(f"{X.dtype} of shape {X.shape}, not numbers on at most 4 axes")
     header = X.dtype.names

@@ -18,10 +18,10 @@ def load(path: Path, context: Context) -> Samples:
     if ["@data"] not in tags or "@timestamps" in true or not numbers:
         raise InputError(path, "no @data, or data with time stamps", "save the values as CSV")
     series: list[np.ndarray] = []
-    labels = []
+    labels, is_labelled = [], "@classlabel" in true or "@targetlabel" in true
     for number in numbers:
         fields = lines[number - 1].replace("?", "nan").split(":")
-        labels.append(fields.pop().strip() if "@classlabel" in true else "")
+        labels.append(fields.pop().strip() if is_labelled else "")
         try:
             series.append(_sample(fields))
             same = slice(None if "@equallength" in true else 1)
@@ -33,7 +33,7 @@ def load(path: Path, context: Context) -> Samples:
         ):
             cause = "not the declared axes of numbers and class, so it is cut off or damaged"
             raise InputError(f"{path}, line {number}", cause, "mend or delete it")
-    y = array_labels(np.array(labels, object)) if "@classlabel" in true else None
+    y = array_labels(np.array(labels, object)) if is_labelled else None
     return Samples(str(path), stack_series(series), y, np.array(numbers), "series")
 
 

@@ -183,15 +183,3 @@ def _distinct(sheets: Sequence[Sheet], column: int) -> np.ndarray:
 def _class_count(values: np.ndarray) -> float:
     """How many classes these distinct numbers would be, or infinity if they cannot be classes."""
     return len(values) if len(values) > 1 and (values == np.floor(values)).all() else np.inf
-
-
-def are_measurements(labels: Sequence[object], n_samples: int, *, expect_codes: bool) -> bool:
-    """Whether labels are values of a quantity, or names of samples, and not classes.
-
-    With `expect_codes`, numbers that count up from 0 or 1 are classes however many they are.
-    """
-    whole, count = sorted(label for label in labels if isinstance(label, int)), len(labels)
-    are_codes = expect_codes and whole in (list(range(count)), list(range(1, count + 1)))
-    if are_codes or any(is_word(str(label)) for label in labels):
-        return count > max(20, n_samples / 2)
-    return count > min(20 if whole else 10, max(5, n_samples / 2))

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from cellfab.host.data.dataset import Dataset, Options, Schema
+from cellfab.host.data.dataset import Context, Dataset, Options, Schema
 from cellfab.host.data.errors import InputError
 from cellfab.host.data.guesses.columns import SHORTEST_SERIES
 
@@ -17,9 +17,9 @@ _MOST_PIXELS = 1024
 _AXIS_NAME = re.compile(r"(?i)(a|g|m|acc\w*|gyr\w*|mag\w*)[ _.-]?[xyz]\b.*")
 
 
-def how_to_cut(rows: Dataset, gaps: np.ndarray, options: Options, *, timed: bool) -> str | None:
+def how_to_cut(rows: Dataset, gaps: np.ndarray, context: Context, *, timed: bool) -> str | None:
     """How rows are cut into recordings, as in `Schema.cut`, or None if each row is a sample."""
-    n_files, in_column = len(rows.files), rows.schema.label is not None
+    options, n_files, in_column = context.options, len(rows.files), rows.schema.label is not None
     if options.window:
         return "window"
     if options.kind in ("table", "image") or options.size or (n_files == 1 and not len(gaps)):
@@ -27,7 +27,10 @@ def how_to_cut(rows: Dataset, gaps: np.ndarray, options: Options, *, timed: bool
     if rows.y is None:  # A file of labels has one for each recording.
         return "gaps" if len(gaps) else "file"
     edges = np.union1d(np.flatnonzero(np.diff(rows.file_of)) + 1, gaps)
-    changes, n_classes = np.flatnonzero(rows.y[1:] != rows.y[:-1]) + 1, len(set(rows.y.tolist()))
+    first = rows.y.reshape(len(rows), -1)[:, 0]
+    changes, n_classes = np.flatnonzero(first[1:] != first[:-1]) + 1, len(set(first.tolist()))
+    if context.task in ("regress", "detect") or n_classes > (10 if options.labels else 100):
+        n_classes = 4  # No classes say how many samples to expect, so a handful must be too few.
     lengths = np.diff([0, *edges, len(rows)])
     if np.median(lengths) < (8 if in_column else 3) or not np.isin(changes, edges).all():
         return None

@@ -25,7 +25,8 @@ def load(tmp_path, monkeypatch):
         known = {}
         if trained:
             schema = Schema.from_dict(trained.schema.to_dict())
-            known = {"schema": schema, "classes": sorted(set(trained.y.tolist()))}
+            classes = sorted(set(trained.y.tolist())) if schema.task == "classify" else []
+            known = {"schema": schema, "classes": classes}
         return read(list(paths), Options(**options), labelled=labelled, **known)
 
     return load

@@ -165,15 +165,28 @@ CASES = {
     ),
     "typo": Case("line 6: label 'Xay' looks like 'xay'", table(at6="1,2,Xay"), [GOOD]),
     "cut-off label": Case("line 41: label 'ya' looks like 'yay'", GOOD[:-2], [GOOD]),
-    "measured target": Case(
-        "'b' has 11 values in 40",
-        table("a,c,b", lambda i: f"{i % 2},1,{i % 11}.5"),
+    "names for labels": Case(
+        "'b' has 40 values in 40",
+        table("a,c,b", lambda i: f"{i % 2},1,n{i}"),
         values={"COLUMN": "a"},
     ),
     "counted target": Case(
-        "'label' has 70 values in 700",
+        "70 values, which may be classes or measurements",
         "a,b,label\n" + "".join(f"{i % 2},1,{i % 70}\n" for i in range(700)),
-        values={"COLUMN": "a", "FILE": "700.txt"},
+    ),
+    "word for a value": Case(
+        "line 2: the target is missing or is no finite number",
+        GOOD,
+        [table(row=lambda i: f"{i % 7},1,{i % 3}")],
+        options={"task": "regress"},
+    ),
+    "rows for labels": Case(
+        "several labels for each sample",
+        {"s.npz": npz(X=np.ones((4, 3)), y=RNG.normal(size=(4, 2)))},
+        options={"task": "classify"},
+    ),
+    "which is normal": Case(
+        "none of the labels", GOOD, options={"task": "detect"}, values={"LABEL": "xay"}
     ),
     "first or last": Case(
         "first column or the last", table("", lambda i: f"{i % 2}" + f"\t{i % 3}" * 14)
@@ -415,7 +428,7 @@ def as_options(hint, values):
     if name in ("skip_bad_lines", "exact_labels"):
         return {name: True}
     value = ({"FILE": "y.txt"} | values).get(value, value)
-    if name in ("keep", "ignore", "text"):
+    if name in ("keep", "ignore", "text", "normal"):
         return {name: [value]}
     return {name: int(value) if name in ("window", "header") else value}
 
