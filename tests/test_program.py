@@ -10,6 +10,7 @@ from cellfab.capacity import Capacity
 from cellfab.program import compile_model
 from cellfab.program.costs import group_words, words_for_groups
 from cellfab.sim.random_models import random_network, random_reservoir, random_ring
+from support.heads import novelty, values
 
 
 @pytest.mark.parametrize(
@@ -32,6 +33,21 @@ def test_what_overflows_is_named(make, sizes, message):
     with pytest.raises(ValueError, match=message) as caught:
         compile_model(model, Capacity())
     assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("head", "message"),
+    [
+        (values(70, 0), "70 outputs, 6 more.* several models"),
+        (novelty("sum", 70, 0), "70 novelty scores.* the detector for this board"),
+        (novelty("sum", 70, 0, n_ranked=60), r"\(60 for classes and 10 for novelty\).* unknown"),
+        (novelty("sum", 70, 0, n_ranked=69), "70 scores.*; merge or drop classes$"),
+    ],
+)
+def test_too_many_scores_get_advice_that_suits_the_head(head, message):
+    model = replace(random_network(np.random.default_rng(0), n_classes=70), head=head)
+    with pytest.raises(ValueError, match=message):
+        compile_model(model, Capacity())
 
 
 def test_a_flat_reservoir_is_told_of_a_setting_that_it_has():

@@ -3,13 +3,18 @@
 import numpy as np
 
 from cellfab.hdl.frozen import Circuit
-from cellfab.model import Network, Reservoir
+from cellfab.model import Model, Network, Novelty, Reservoir
 from cellfab.model.base import INT16
 from cellfab.sim import golden
 
+_N_ROUNDS = 40
+
 
 def probing_samples(circuit: Circuit, count: int) -> np.ndarray:
-    """Samples with values on and just above the thresholds, and extremes. Later rows lie higher."""
+    """Samples with values on and just above the thresholds, and extremes. Later rows lie higher.
+
+    Nearly all of those would be novel, so every second one is moved towards a novelty's threshold.
+    """
     rng = np.random.default_rng(0)
     model, widths = circuit.model, circuit.sample.widths
     low = np.where(widths == 16, INT16[0], 0)
@@ -27,7 +32,27 @@ def probing_samples(circuit: Circuit, count: int) -> np.ndarray:
         values = np.r_[edges, edges + 1, anywhere, low[column], high[column]]
         values = np.unique(values.clip(low[column], high[column]))
         samples[:, column] = values[(rng.random(count) ** tilt * len(values)).astype(int)]
+    if novelty := model.head.novelty:
+        samples[::2] = _towards_the_threshold(rng, model, novelty, samples[::2])
     return samples
+
+
+def _towards_the_threshold(
+    rng: np.random.Generator, model: Model, novelty: Novelty, samples: np.ndarray
+) -> np.ndarray:
+    """Rows copy values from each other, and keep what brings them nearer the verdict's edge."""
+    goals = novelty.threshold + np.arange(len(samples)) % 2
+
+    def misses(rows: np.ndarray) -> np.ndarray:
+        return np.abs(novelty.distance(golden.tally(model, rows).scores) - goals)
+
+    best, least = samples.copy(), misses(samples)
+    for share in np.geomspace(0.5, 0.05, _N_ROUNDS):
+        donors = best[least.argsort(kind="stable")[rng.integers(len(best), size=len(best)) // 2]]
+        trial = np.where(rng.random(best.shape) < share, donors, best)
+        is_nearer = (missed := misses(trial)) < least
+        best[is_nearer], least[is_nearer] = trial[is_nearer], missed[is_nearer]
+    return best
 
 
 def expected_results(circuit: Circuit, samples: np.ndarray) -> list[int]:

@@ -8,9 +8,10 @@ from cellfab.hdl.core import LoadableCore
 from cellfab.hdl.stream_ports import StreamPorts
 from cellfab.requests import core_image
 from cellfab.sim import golden
-from cellfab.sim.random_models import random_network, random_ring, random_samples
+from cellfab.sim.random_models import random_network, random_ring, random_samples, with_random_head
 from cellfab.wire import WireFormat
 from support.gateware import pulse, receive, send, simulate, together, wait
+from support.heads import KINDS
 
 CAPACITY = Capacity(memory_words=128, nodes=64, sample_bytes=16, stages=0)
 
@@ -66,6 +67,21 @@ def test_windows_follow_the_stride_and_start_again_after_a_restart_or_a_new_mode
         yield from send(pins, rng, dut.values, signals[2])
 
     run(dut, feed, expected)
+
+
+def test_a_result_that_is_still_owed_keeps_its_head_when_the_next_model_comes():
+    rng, dut = np.random.default_rng(2), StreamPorts(LoadableCore(CAPACITY))
+    plain = random_network(rng, n_integers=5, n_bits=0, n_cells=12, n_outputs=12)
+    models = [*(with_random_head(rng, plain, kind, n_ranked=2) for kind in KINDS), plain]
+    samples = random_samples(rng, plain, 4)
+
+    def feed(pins):
+        pins.set(dut.stride, 5)
+        for model in models:
+            yield from load(pins, rng, dut, model)
+            yield from send(pins, rng, dut.values, samples.ravel())
+
+    run(dut, feed, [byte for model in models for byte in results(model, samples)])
 
 
 def test_a_ring_keeps_its_state_until_a_restart():

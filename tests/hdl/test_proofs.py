@@ -3,21 +3,24 @@
 import shutil
 
 import pytest
-from amaranth import Assert, Assume, Cat, ClockDomain, Module, Signal, Value
+from amaranth import Assert, Assume, Cat, ClockDomain, Module, Mux, Signal, Value
 from amaranth.asserts import AnySeq
 from amaranth.back import rtlil
 from amaranth.lib import wiring
 
 from cellfab.capacity import Capacity
+from cellfab.hdl.core.decider import Decider
 from cellfab.hdl.core.reporter import Reporter
 from cellfab.hdl.engine import Engine
 from cellfab.hdl.lib.fifo import Fifo
-from cellfab.hdl.lib.logic import delayed
+from cellfab.hdl.lib.logic import delayed, struct
 from cellfab.hdl.link.controller import Controller
 from cellfab.hdl.link.flash import FlashReader
 from cellfab.hdl.link.frames import FrameReceiver, FrameSender
 from cellfab.hdl.link.replier import Replier
 from cellfab.hdl.ports import Core
+from cellfab.model.heads import N_LEVELS, REJECTED
+from cellfab.program.words import HEAD
 from cellfab.protocol import FLAG
 from cellfab.tools import run_tool
 
@@ -117,6 +120,21 @@ def reporter(m):
     return dut
 
 
+def decider(m, *, n_levels=N_LEVELS):
+    """Whatever came before, a verdict suits its own head, and later scores cannot overturn it."""
+    dut, head = Decider(), Signal(struct(HEAD))
+    with m.If(dut.load):
+        m.d.sync += head.eq(dut.head)
+    rejects, has_novelty = dut.verdict == REJECTED, head.nearest | head.sum
+    is_final = head.sum & rejects | head.nearest & ~rejects
+    m.d.sync += [
+        Assume(head.nearest + head.sum + head.level <= 1),
+        Assert(Mux(head.level, dut.verdict < n_levels, (dut.verdict == 0) | has_novelty & rejects)),
+        Assert(steady(m, dut.verdict, delayed(m, is_final & ~dut.load))),
+    ]
+    return dut
+
+
 def controller(m):
     """Pieces only pass through, so this is about what the controller itself offers."""
     dut = Controller(frozen=False)
@@ -167,6 +185,7 @@ def never_sends(m):
         fifo,
         receiver,
         reporter,
+        decider,
         controller,
         engine,
         pytest.param(keeps_handshake(lambda: Replier(Capacity())), id="replier"),
@@ -180,7 +199,13 @@ def test_is_proved(properties, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("properties", "lie"), [(fifo, {"max_ahead": 6}), (receiver, {"within": 2}), (never_sends, {})]
+    ("properties", "lie"),
+    [
+        (fifo, {"max_ahead": 6}),
+        (receiver, {"within": 2}),
+        (decider, {"n_levels": 16}),
+        (never_sends, {}),
+    ],
 )
 def test_a_false_claim_is_refuted(properties, lie, tmp_path):
     m = Module()

@@ -10,6 +10,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from cellfab import CorpseClassifier, Device, ReservoirClassifier, load, save
 from cellfab.host.cli import main
+from cellfab.host.export.loadable import export_loadable
+from cellfab.sim import golden
+from cellfab.sim.random_models import random_network, random_samples, with_random_head
 from cellfab.sim.virtual_board import VirtualLink
 from cellfab.tools import run_tool
 from cellfab.wire import WireFormat
@@ -106,6 +109,14 @@ endmodule
 """
 
 
+def run_exported_core(model, steps, stride):
+    Path("values.hex").write_text("".join(f"{v % 2**16:04x}\n" for v in steps.ravel().tolist()))
+    n_image = len(Path("core.hex").read_text().split())
+    Path("bench.v").write_text(BENCH.format(n_image=n_image, n_values=steps.size, stride=stride))
+    run_tool(["iverilog", "-g2012", "-o", "bench", "bench.v", "core.v"], Path())
+    return WireFormat(model).unpack(bytes.fromhex(run_tool(["vvp", "bench"], Path())))
+
+
 @pytest.mark.skipif(not shutil.which("iverilog"), reason="apt install iverilog")
 @pytest.mark.parametrize("is_series", [False, True])
 def test_the_exported_core_classifies_a_sensors_windows(is_series):
@@ -116,9 +127,19 @@ def test_the_exported_core_classifies_a_sensors_windows(is_series):
         save(clf.fit(X.reshape(10, 3, 6), np.arange(10) % 3), "model.cfab")
         inputs, stride = sliding_window_view(steps, 6, axis=0)[::2], 6
     assert main(["export", "model.cfab", "--loadable", "-o", "core.v"]) == 0
-    Path("values.hex").write_text("".join(f"{value % 2**16:04x}\n" for value in steps.ravel()))
-    n_image = len(Path("core.hex").read_text().split())
-    Path("bench.v").write_text(BENCH.format(n_image=n_image, n_values=steps.size, stride=stride))
-    run_tool(["iverilog", "-g2012", "-o", "bench", "bench.v", "core.v"], Path())
-    tally, _ = WireFormat(clf.model_).unpack(bytes.fromhex(run_tool(["vvp", "bench"], Path())))
+    tally, _ = run_exported_core(clf.model_, steps, stride)
     np.testing.assert_array_equal(clf.model_.decision(tally), clf.decision_function(inputs))
+
+
+@pytest.mark.parametrize(
+    ("kind", "says"), [("sum", "255: unknown, when the sum"), ("values", "clipped to 0..31")]
+)
+def test_the_exported_core_decides_and_says_how(kind, says):
+    plain = random_network(rng := np.random.default_rng(0), n_bits=0, n_classes=4)
+    model = with_random_head(rng, plain, kind, n_ranked=2)
+    export_loadable(model, Path("core.v"))
+    samples = random_samples(rng, model, 8)
+    _, winners = run_exported_core(model, samples, 5)
+    assert winners.tolist() == golden.winner(model, golden.tally(model, samples)).tolist()
+    assert len(set(winners)) > 1
+    assert says in Path("core.v").read_text().partition("module ")[0]

@@ -6,12 +6,27 @@ golden model and the gateware cannot be wrong together.
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from cellfab.model import THRESHOLD, Comparator, Group, Linear, Model, Network, Reservoir, Scaling
+from cellfab.model import (
+    THRESHOLD,
+    Anomalies,
+    Classes,
+    Comparator,
+    Group,
+    Linear,
+    Model,
+    Network,
+    Novelty,
+    Reservoir,
+    Scaling,
+    Values,
+)
 from cellfab.model.flatten import flatten
+from cellfab.model.heads import Head
 from cellfab.sim import golden, random_models
 from cellfab.sim.vectors import VECTORS_FILE, Vector
 
@@ -61,20 +76,7 @@ def every_rule_as_a_channel(rng: np.random.Generator) -> Vector:
 
 def rule_110_from_one_cell() -> Vector:
     """0000100 becomes 0001100, 0011100 and 0110100; a class reads each row as a binary number."""
-    group = Group(
-        start=0,
-        length=7,
-        width=7,
-        lag=1,
-        edges="zero",
-        pool="any",
-        taps=np.array([1]),
-        thresholds=np.zeros(4, int),
-        rules=np.full(4, 110),
-        steps=np.arange(4),
-        distances=np.ones(3, int),
-        region=np.ones(2, int),
-    )
+    group = _generations(110, length=7, steps=3)
     weights = np.kron(2 ** np.arange(6, -1, -1), np.eye(4, dtype=int))
     model = Model.of(_bits(7), Reservoir((group,)), Linear(weights, np.zeros(4, int), 8))
     rows = [[0b0000100, 0b0001100, 0b0011100, 0b0110100]]
@@ -96,6 +98,71 @@ def jaccard_ties() -> Vector:
     return Vector("Jaccard ties", "by hand", model, samples, hits, samples.sum(axis=1), winners)
 
 
+def anomalies_at_the_threshold() -> Vector:
+    """The outputs are the inputs. The distance, minus the best score, may be -1 at most."""
+    network = _network(4, sources=[[k] * 3 for k in range(4)], rules=[204] * 4)
+    readout = Comparator(np.array([[1, 1, 0, 0], [0, 1, 1, 1]]), "hamming")
+    cases = [
+        ([1, 1, 0, 0], [2, -1], 0),  # -2
+        ([1, 0, 0, 0], [0, -3], 255),  # 0
+        ([0, 1, 1, 0], [0, 1], 0),  # -1
+        ([0, 0, 0, 0], [-2, -3], 255),  # 2
+    ]
+    samples, scores, winners = map(np.array, zip(*cases, strict=True))
+    head = Anomalies(Novelty("nearest", n_scores=2, threshold=-1))
+    model = replace(Model.of(_bits(4), network, readout), head=head)
+    name = "anomalies at the threshold"
+    return Vector(name, "by hand", model, samples, scores, samples.sum(axis=1), winners)
+
+
+def unknown_at_the_threshold() -> Vector:
+    """Two classes, then two deviations whose magnitudes may add up to 300 at most."""
+    weights, bias = [[5, 0, 0], [0, 0, 0], [0, 0, -100], [0, -1, 0]], [0, 3, 200, -100]
+    cases = [
+        ("000", [0, 3, 200, -100], 1),  # 300
+        ("110", [5, 3, 200, -101], 255),  # 301
+        ("100", [5, 3, 200, -100], 0),  # 300
+        ("011", [0, 3, 100, -101], 1),  # 201
+    ]
+    head = Classes(np.arange(2), novelty=Novelty("sum", n_scores=2, threshold=300))
+    return _weighed_bits("unknown at the threshold", weights, bias, head, cases)
+
+
+def unknown_at_the_largest_distance() -> Vector:
+    """Two classes, then a closeness that is the lowest that a board holds, or one more."""
+    most = 2**31 - 1
+    cases = [("0", [-7, 7, -most], 255), ("1", [-7, 7, 1 - most], 1)]
+    head = Classes(np.arange(2), novelty=Novelty("nearest", n_scores=1, threshold=most - 1))
+    return _weighed_bits(
+        "unknown at the largest distance", [[0], [0], [1]], [-7, 7, -most], head, cases
+    )
+
+
+def a_sum_past_32_bits() -> Vector:
+    """The magnitudes add up to 2**32 and to one more, which 32 bits would hold as 0 and 1."""
+    most = 2**31 - 1
+    cases = [("0", [most, -most, 2], 255), ("1", [most, -most, 3], 255)]
+    head = Anomalies(Novelty("sum", n_scores=3, threshold=most))
+    return _weighed_bits("a sum past 32 bits", [[0], [0], [1]], [most, -most, 2], head, cases)
+
+
+def levels_at_their_edges() -> Vector:
+    """A level is a quarter of the first score, rounded down, plus 16. The second has no say."""
+    weights, bias = [[127, 64, 32, 16, 8, 4, 2, 1], [0] * 8], [-65, 1000]
+    cases = [
+        ("00000000", [-65, 1000], 0),  # -1, clipped
+        ("00000100", [-61, 1000], 0),
+        ("00000101", [-60, 1000], 1),
+        ("01000000", [-1, 1000], 15),
+        ("01000001", [0, 1000], 16),
+        ("01111100", [59, 1000], 30),
+        ("01111101", [60, 1000], 31),
+        ("10000010", [64, 1000], 31),  # 32, clipped
+    ]
+    head = Values(offset=np.zeros(2), gain=np.ones(2), level_shift=2, is_scalar=False)
+    return _weighed_bits("levels at their edges", weights, bias, head, cases)
+
+
 def from_the_golden_model(rng: np.random.Generator) -> Iterator[Vector]:
     network, reservoir = random_models.random_network, random_models.random_reservoir
     image: dict[str, Any] = {"pool": "any", "width": 7, "region": (2, 3), "distances": [1, 7, 8]}
@@ -107,11 +174,16 @@ def from_the_golden_model(rng: np.random.Generator) -> Iterator[Vector]:
         "series reservoir": reservoir(rng, is_bit=False, pool="count", bits=8, region=(1, 8)),
         "sequence": random_models.random_ring(rng, steps=20, span=(8, 9)),
     }
-    for name, model in models.items():
-        samples = random_models.random_samples(rng, model, 3)
-        tally = golden.tally(model, samples)
-        winners = golden.winner(model, tally)
-        yield Vector(name, "golden model", model, samples, *tally, winners)
+    yield from (_answered(rng, name, model, 3) for name, model in models.items())
+    series: dict[str, Any] = {"is_bit": False, "pool": "count", "region": (1, 4), "length": 8}
+    for name, kind, n_ranked, model in [
+        ("network, unknown by nearest", "nearest", 3, network(rng, n_classes=7)),
+        ("series reservoir, anomalies", "sum", 0, reservoir(rng, n_groups=1, bits=8, **series)),
+        ("network, one value", "values", 0, network(rng, n_classes=1)),
+    ]:
+        yield _answered(
+            rng, name, random_models.with_random_head(rng, model, kind, n_ranked=n_ranked), 4
+        )
 
 
 def derive() -> str:
@@ -121,10 +193,56 @@ def derive() -> str:
         every_rule_as_a_channel(rng),
         rule_110_from_one_cell(),
         jaccard_ties(),
+        anomalies_at_the_threshold(),
+        unknown_at_the_threshold(),
+        unknown_at_the_largest_distance(),
+        a_sum_past_32_bits(),
+        levels_at_their_edges(),
         *from_the_golden_model(rng),
     ]
     lines = [json.dumps(flatten(list(each), None), separators=(",", ":")) for each in vectors]
     return "[\n" + ",\n".join(lines) + "\n]\n"
+
+
+def _answered(rng: np.random.Generator, name: str, model: Model, n_samples: int) -> Vector:
+    samples = random_models.random_samples(rng, model, n_samples)
+    tally = golden.tally(model, samples)
+    return Vector(name, "golden model", model, samples, *tally, golden.winner(model, tally))
+
+
+def _weighed_bits(
+    name: str,
+    weights: list[list[int]],
+    bias: list[int],
+    head: Head,
+    cases: list[tuple[str, list[int], int]],
+) -> Vector:
+    """The features are the sample's bits. Each case is those bits, the scores and the winner."""
+    rows, scores, winners = zip(*cases, strict=True)
+    samples = np.array([list(map(int, row)) for row in rows])
+    n_bits = samples.shape[1]
+    reservoir = Reservoir((_generations(204, length=n_bits, steps=0),))
+    model = Model.of(_bits(n_bits), reservoir, Linear(np.array(weights), np.array(bias), 8))
+    answers = np.array(scores), np.zeros(len(cases), int), np.array(winners)
+    return Vector(name, "by hand", replace(model, head=head), samples, *answers)
+
+
+def _generations(rule: int, *, length: int, steps: int) -> Group:
+    """The features are a row of bits and its next `steps` generations, with nothing pooled."""
+    return Group(
+        start=0,
+        length=length,
+        width=length,
+        lag=1,
+        edges="zero",
+        pool="any",
+        taps=np.array([1]),
+        thresholds=np.zeros(4, int),
+        rules=np.full(steps + 1, rule),
+        steps=np.arange(steps + 1),
+        distances=np.ones(steps, int),
+        region=np.ones(2, int),
+    )
 
 
 def _bits(count: int) -> Scaling:

@@ -3,9 +3,15 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+from cellfab.bitfields import to_words
 from cellfab.hdl.core.reporter import Reporter
 from cellfab.hdl.lib.hard_blocks import RAM_LATENCY
+from cellfab.model import Tally
+from cellfab.program.heads import head_fields
+from cellfab.program.words import ADDRESS_BITS, HEAD
+from cellfab.sim import golden
 from support.gateware import receive, send, serve, set_fields, simulate, together
+from support.heads import KINDS, edge_cases, with_scores
 
 
 @pytest.mark.parametrize("readiness", [0.3, 1])
@@ -40,3 +46,33 @@ def test_a_result_is_the_count_the_scores_and_the_first_best(jaccard, score_byte
             assert received == expected
 
     simulate(dut, script)
+
+
+@pytest.mark.parametrize("readiness", [0.3, 1])
+def test_the_winner_follows_the_head_of_its_own_report(readiness):
+    """The heads take turns, and each is inverted once accepted, since it may then change."""
+    rng, dut = np.random.default_rng(0), Reporter()
+    cases = [case for kind in KINDS for case in edge_cases(rng, kind, 25)]
+
+    def offer(pins, report):
+        yield from send(pins, rng, dut.i, [report])
+        pins.set(dut.i.payload, ~report)
+
+    def script(pins):
+        for turn in rng.permutation(len(cases)):
+            scores, head = cases[turn]
+            model, _ = with_scores(scores, head)
+            winner = golden.winner(model, Tally(scores[None], np.zeros(1, int)))[0]
+            size = next(size for size in (1, 2, 4) if np.abs(scores).max() < 2 ** (8 * size - 1))
+            expected = [5, 0, *scores.astype(f"<i{size}").tobytes(), 0x100 + winner]
+            set_fields(pins, dut.descriptor, last_class=len(scores) - 1, last_score_byte=size - 1)
+            report = 5 | int(to_words(HEAD, **head_fields(model))[0]) << ADDRESS_BITS
+            memory = np.resize(scores, 64).item
+            received = yield from together(
+                receive(pins, rng, dut.o, len(expected), readiness=readiness),
+                offer(pins, report),
+                serve(pins, dut.scores.index, dut.scores.score, memory, latency=RAM_LATENCY),
+            )
+            assert received == expected
+
+    simulate(dut, script, max_clocks=30_000)

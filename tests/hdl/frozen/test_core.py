@@ -9,7 +9,7 @@ from cellfab.hdl.top import Top
 from cellfab.host.device.driver import Driver
 from cellfab.model import THRESHOLD, Model, Scaling
 from cellfab.sim import golden
-from cellfab.sim.random_models import random_network, random_samples
+from cellfab.sim.random_models import random_network, random_samples, with_random_head
 from cellfab.sim.virtual_board import DIVISOR, VirtualBoard, VirtualLink, library_of
 
 
@@ -27,9 +27,11 @@ def with_all_three_widths(rng):
     return Model.of(Scaling.fit(np.array([0 * highest, highest])), network, model.readout)
 
 
-def test_the_driver_gets_the_golden_tally_from_the_virtual_board():
+@pytest.mark.parametrize("kind", [None, "sum", "values"])
+def test_the_driver_gets_the_golden_tally_from_the_virtual_board(kind):
     rng = np.random.default_rng(0)
     model = with_all_three_widths(rng)
+    model = with_random_head(rng, model, kind, n_ranked=2) if kind else model
     core = FrozenCore(model)
     assert set(core.frozen.circuit.sample.widths) == {1, 8, 16}
     driver = Driver(VirtualLink(VirtualBoard(library_of(Top(core, divisor=DIVISOR)))), timeout_s=5)

@@ -12,7 +12,13 @@ from cellfab.hdl.frozen import Circuit, verilog
 from cellfab.host.export.synthesis import synthesise
 from cellfab.host.export.testbench import vector_file
 from cellfab.model import Comparator
-from cellfab.sim.random_models import random_network, random_reservoir, random_samples
+from cellfab.sim.random_models import (
+    random_network,
+    random_reservoir,
+    random_samples,
+    with_random_head,
+)
+from support.heads import KINDS
 
 
 def with_constants_and_a_voteless_class(rng):
@@ -55,9 +61,11 @@ def test_equals_the_golden_model_under_cocotb(build, options, tmp_path, monkeypa
     assert get_results(runner.test(test_module="axi_bench", **top)) == (1, 0)
 
 
-def test_estimate_is_within_a_tenth_of_yosys(tmp_path):
+@pytest.mark.parametrize("kind", [None, *KINDS])
+def test_estimate_is_within_a_tenth_of_yosys(kind, tmp_path):
     sizes = {"n_integers": 12, "n_inputs": 80, "n_cells": 200, "n_outputs": 100, "n_classes": 5}
-    circuit = Circuit(random_network(np.random.default_rng(0), **sizes))
+    model = random_network(rng := np.random.default_rng(0), **sizes)
+    circuit = Circuit(with_random_head(rng, model, kind) if kind else model)
     cells = synthesise(circuit, "synth_ice40", tmp_path)
     assert circuit.luts == pytest.approx(cells["SB_LUT4"], rel=0.1)
     assert set(cells) == {"SB_LUT4", "SB_CARRY", "SB_DFFE", "SB_DFFESR"}

@@ -2,7 +2,6 @@
 
 import os
 from collections import Counter
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,7 +14,7 @@ from cellfab.model import Ring
 from cellfab.protocol import Frame, Opcode, Status, encode
 from cellfab.requests import encode_all, flash_image, load_requests
 from cellfab.sim import golden
-from cellfab.sim.random_models import random_network, random_ring, random_samples
+from cellfab.sim.random_models import random_network, random_ring, random_samples, with_random_head
 from cellfab.sim.virtual_board import VirtualBoard, VirtualLink
 from cellfab.wire import WireFormat
 from support.boards import assert_board_is_golden, assert_runs, fast_board
@@ -34,7 +33,7 @@ def small_twins(seed=0):
 
 
 def stream_ring(driver, model, samples):
-    stream = Stream(driver, SimpleNamespace(model_=model), stride=1)
+    stream = Stream(driver, stride=1)
     answers = [answer for part in np.array_split(samples, 2) for answer in stream.feed(part)]
     np.testing.assert_array_equal(
         [a.decision for a in answers], golden.tally(model, samples).scores
@@ -45,6 +44,9 @@ def stream_ring(driver, model, samples):
 def test_seeded_faults_give_no_wrong_answer_and_no_hang(seed):
     rng = np.random.default_rng(seed)
     models = [*small_twins(seed), *twins(random_ring, seed, size=3, steps=2, n_classes=2)]
+    # These give the first model's scores, so only the winner tells them from it.
+    heads = [("nearest", 2), ("sum", 0), ("values", 0)]
+    models += [with_random_head(rng, models[0], kind, n_ranked=n) for kind, n in heads]
     by_id = {model.id: model for model in models}
     # After each reset the board comes back with a model, which is often not the one in use.
     board = fast_board(flash=flash_image(models[0], Capacity()))

@@ -3,6 +3,8 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 from cellfab import Device, LinkError, ReservoirClassifier, SequenceReservoir
+from cellfab.sim import golden
+from cellfab.sim.random_models import random_reservoir, random_samples, with_random_head
 from cellfab.sim.virtual_board import VirtualLink
 from support.boards import fast_board
 
@@ -45,6 +47,22 @@ def test_one_sample_at_a_time_gives_the_hosts_windows(board, n_channels, length,
     np.testing.assert_array_equal([a.prediction for a in answers], clf.predict(windows))
     # The board keeps the window: each value is sent once.
     assert board.transport.n_written - before < 2.1 * steps.size + 10 * (2 * stride + 2)
+
+
+@pytest.mark.parametrize(
+    ("kind", "n_ranked"), [("nearest", 0), ("nearest", 2), ("sum", 0), ("sum", 2), ("values", 0)]
+)
+def test_a_stream_gives_each_heads_answers(board, kind, n_ranked):
+    rng = np.random.default_rng(0)
+    plain = random_reservoir(rng, is_bit=False, length=8, n_classes=4)
+    board.push(model := with_random_head(rng, plain, kind, n_ranked=n_ranked))
+    samples, stream = random_samples(rng, model, 12), board.stream()
+    assert stream.feed(samples[:0]) == []
+    predictions, decisions = zip(*stream.feed(samples), strict=True)
+    tally = golden.tally(model, samples)
+    np.testing.assert_array_equal(np.array(predictions, object), model.answers(tally))
+    np.testing.assert_array_equal(decisions, model.decision(tally))
+    assert len(set(map(str, predictions))) > 1
 
 
 def test_a_window_survives_a_lost_frame_and_other_requests(board):

@@ -6,8 +6,15 @@ import numpy as np
 import pytest
 
 from cellfab.host.export.frozen import export_verilog
-from cellfab.model import Classes, FrontEnd, Scaling
-from cellfab.sim.random_models import random_network, random_reservoir
+from cellfab.model import Classes, FrontEnd, Scaling, Values
+from cellfab.sim import golden
+from cellfab.sim.random_models import (
+    random_network,
+    random_reservoir,
+    random_samples,
+    with_random_head,
+)
+from support.heads import values
 
 
 def run_testbench(done, *arguments):
@@ -31,6 +38,38 @@ def test_the_testbench_passes_without_a_warning(classifier, options, tmp_path):
     done = export_verilog(classifier, tmp_path / "model.v", **options)
     assert run_testbench(done) == "PASS: 200 vectors"
     assert len({line.split("_")[0] for line in done.vectors.read_text().split()}) > 1
+
+
+@pytest.mark.parametrize("scores", [False, True])
+@pytest.mark.parametrize(
+    ("kind", "n_ranked", "says"),
+    [
+        ("nearest", 0, "0: normal\n//   255: anomaly, when minus the largest of scores 0 to 3 is"),
+        ("sum", 2, '1: "1"\n//   255: unknown, when the sum of magnitudes of scores 2 to 3 is'),
+        ("values", 0, '3: "output 3" = -1.0 + 1.0 * score'),
+    ],
+)
+def test_each_head_passes_and_is_explained(kind, n_ranked, says, scores, tmp_path):
+    plain = random_network(rng := np.random.default_rng(0), n_classes=4, n_outputs=60)
+    model = with_random_head(rng, plain, kind, n_ranked=n_ranked)
+    done = export_verilog(model, tmp_path / "model.v", scores=scores)
+    assert run_testbench(done) == "PASS: 200 vectors"
+    assert len({line.split("_")[0][-2:] for line in done.vectors.read_text().split()}) > 1
+    assert says in done.module.read_text()
+
+
+def test_the_header_is_enough_to_read_a_value(classifier, tmp_path):
+    scales = {"offset": np.array([0.1, -3, 1e9, 0]), "gain": np.array([1 / 3, -2e-7, 5, 1])}
+    model = replace(classifier, head=Values(**scales, level_shift=1, is_scalar=False))
+    X = random_samples(np.random.default_rng(0), model, 20)
+    done = export_verilog(model, tmp_path / "model.v", X=X)
+    header = done.module.read_text()
+    places = re.findall(r"\[\d+:(\d+)\] +output \d's score", header)
+    rules = re.findall(r'\d: "output \d" = (.*)', header)
+    expected = model.answers(golden.tally(model, X)).tolist()
+    for row, line in zip(expected, done.vectors.read_text().split(), strict=True):
+        scores = [(int(line.split("_")[0], 16) >> int(at) ^ 128) % 256 - 128 for at in places]
+        assert [eval(r, {"score": s}) for r, s in zip(rules, scores, strict=True)] == row
 
 
 def test_a_reservoir_exports(tmp_path):
@@ -61,10 +100,12 @@ def test_the_testbench_needs_its_vectors(classifier, tmp_path):
     assert run_testbench(done, "+vectors=moved.hex").startswith("PASS")
 
 
-def test_labels_and_names_stay_in_their_comments(classifier, tmp_path):
+@pytest.mark.parametrize("regresses", [False, True])
+def test_labels_and_names_stay_in_their_comments(classifier, regresses, tmp_path):
     hostile = ["a\nendmodule", "*/ x /* // y", "`define z\\", "é\r synopsys translate_off"]
     front = replace(classifier.front, names=hostile * 4, units=hostile[::-1] * 4)
-    classifier = replace(classifier, front=front, head=Classes(np.array(hostile)))
+    head = replace(values(4, 0), names=hostile) if regresses else Classes(np.array(hostile))
+    classifier = replace(classifier, front=front, head=head)
     done = export_verilog(classifier, tmp_path / "model.v")
     comment = done.module.read_text().partition("\n\nmodule cellfab_model")[0].splitlines()
     assert all(line.startswith("//") for line in comment)
