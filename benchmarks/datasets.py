@@ -3,9 +3,11 @@
 mnist/   the four gzipped IDX files of Y. LeCun, C. Cortes and C. Burges
 tables/  NAME_TRAIN.csv and NAME_TEST.csv with a header, label last, `?` for a missing cell
 series/  NAME_TRAIN.tsv.gz and NAME_TEST.tsv.gz of the UCR archive, label first; reference.csv
+anomalies/  NAME.npz from ADBench: `normal` to train on; `X` and `y`, 1 for an anomaly, to test
 """
 
 import gzip
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -64,3 +66,10 @@ def series(data: Path | str, name: str) -> Split:
         return np.ascontiguousarray(rows[:, 1:]), rows[:, 0].astype(int)
 
     return Split(*part("TRAIN"), *part("TEST"))
+
+
+def anomalies(data: Path | str) -> Iterator[tuple[str, np.ndarray, np.ndarray, np.ndarray]]:
+    """Each set's name, its normal rows to train on, its test rows, and which are anomalies."""
+    for path in sorted((Path(data) / "anomalies").glob("*.npz")):
+        with np.load(path) as arrays:
+            yield path.stem, arrays["normal"], arrays["X"], arrays["y"] == 1

@@ -11,6 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import corpse
+import detectors
 import gateware
 import growth
 import mnist
@@ -18,6 +19,10 @@ import reservoir
 import startup
 from measuring import Target, figure, print_table, process
 from platformdirs import user_cache_path
+
+_FOLDERS = {name: name for name in ("mnist", "tables", "series", "anomalies")}
+_FOLDERS["novel-series"] = "series"
+"""The folder of DATA that a section reads."""
 
 
 def series(data: Path, aeon_python: Path | None) -> list[Target]:
@@ -49,6 +54,8 @@ def sections(options: argparse.Namespace) -> dict[str, Callable[[], list[Target]
             )
         ],
         "series": lambda: series(options.data, options.aeon_python),
+        "anomalies": lambda: detectors.anomalies(options.data),
+        "novel-series": lambda: detectors.novel_series(options.data),
         "cells": cells,
         "commands": startup.commands,
         "demo": startup.demo,
@@ -73,10 +80,9 @@ def main() -> int:
     targets = []
     for name in options.only:
         print(f"## {name}\n", flush=True)
-        if name in ("mnist", "tables", "series") and not (
-            options.data and (options.data / name).is_dir()
-        ):
-            print(f"Not run: it needs DATA/{name}.\n")
+        folder = _FOLDERS.get(name)
+        if folder and not (options.data and (options.data / folder).is_dir()):
+            print(f"Not run: it needs DATA/{folder}.\n")
         else:
             targets += every[name]()
     print("## targets\n")

@@ -8,11 +8,13 @@ from typing import Any
 
 _HOMES = {
     "CorpseClassifier": "cellfab.host.corpse",
+    "CorpseDetector": "cellfab.host.corpse.detector",
     "Device": "cellfab.host.device",
     "FrozenModel": "cellfab.hdl.frozen",
     "LinkError": "cellfab.host.device",
     "Model": "cellfab.model",
     "ReservoirClassifier": "cellfab.host.reservoir",
+    "ReservoirDetector": "cellfab.host.reservoir.detector",
     "ReservoirTransformer": "cellfab.host.reservoir",
     "SequenceReservoir": "cellfab.host.reservoir",
     "ablate": "cellfab.host.evaluate.ablation",

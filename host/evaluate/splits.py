@@ -14,7 +14,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.model_selection import StratifiedKFold, check_cv
 
-from cellfab.host.evaluate.dependence import copies_of, neighbours_are_alike
+from cellfab.host.learn.dependence import copies_of, neighbours_are_alike
 from cellfab.host.learn.training_data import RawInput
 from cellfab.model.arrays import Batch
 

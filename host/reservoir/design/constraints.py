@@ -9,12 +9,16 @@ from cellfab.capacity import Capacity
 from cellfab.model.reservoir import MAX_CHANNELS, N_PLANES
 from cellfab.program.costs import group_words, words_for_groups
 
+_FENCE_SHARE = 1 / 24
+"""The share of the memory that is kept for a novelty's fences."""
+
 
 @dataclass(frozen=True)
 class Constraints:
     """`n_channels`, `steps` and `rule` are the estimator's. With no `capacity`, any size fits.
 
     `n_classes` and `bits` describe the readout, whose weights take most of the board's memory.
+    `n_novelty` further scores measure novelty.
     """
 
     n_channels: int | None
@@ -23,6 +27,7 @@ class Constraints:
     capacity: Capacity | None = None
     n_classes: int = 2
     bits: int = 4
+    n_novelty: int = 0
 
     @property
     def max_values(self) -> int:
@@ -47,6 +52,8 @@ class Constraints:
         """How many of a list of groups fit the board's memory, given the regions in each."""
         if self.capacity is None:
             return len(n_regions)
-        sizes = {"n_channels": n_channels, "n_classes": self.n_classes, "bits": self.bits}
+        n_scores = self.n_classes + self.n_novelty
+        room = words_for_groups(self.capacity, n_scores) * (1 - _FENCE_SHARE * bool(self.n_novelty))
+        sizes = {"n_channels": n_channels, "n_classes": n_scores, "bits": self.bits}
         words = [group_words(n_regions=int(count), pool=pool, **sizes) for count in n_regions]
-        return int((np.cumsum(words) <= words_for_groups(self.capacity, self.n_classes)).sum())
+        return int((np.cumsum(words) <= room).sum())
