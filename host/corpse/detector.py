@@ -11,6 +11,7 @@ from cellfab.host.corpse.prototypes import fenced_scaling, fit_prototypes
 from cellfab.host.kernels.threads import using_cores
 from cellfab.host.learn.estimator import ModelDetector
 from cellfab.host.learn.novelty.sizes import check_request
+from cellfab.host.learn.novelty.threshold import Request
 from cellfab.host.learn.settings import check_settings
 from cellfab.host.learn.training_data import RawInput
 from cellfab.model import BoardSpec
@@ -65,15 +66,8 @@ class CorpseDetector(ModelDetector):
         rows, capacity = np.asarray(raw.X), None if self.board is None else capacity_of(self.board)
         with using_cores(self.n_jobs):
             scaling = fenced_scaling(rows, self.unknown, capacity)
-            model = fit_prototypes(
-                rows,
-                None,
-                scaling,
-                share=self.unknown,
-                capacity=capacity,
-                rng=self._generator(),
-                verbose=self.verbose,
-            )
+            request = Request(self.unknown, capacity, self._generator(), self.verbose)
+            model = fit_prototypes(rows, None, scaling, request)
         training = self._training_record({})
         self.model_ = replace(model, front=raw.front_end(scaling), training=training)
         return self

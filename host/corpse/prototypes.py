@@ -16,7 +16,7 @@ from cellfab.host.learn.novelty.clusters import clusters, most_clusters
 from cellfab.host.learn.novelty.fences import fences
 from cellfab.host.learn.novelty.levels import even_thresholds
 from cellfab.host.learn.novelty.sizes import novelty_scores
-from cellfab.host.learn.novelty.threshold import cross_fitted_threshold, working_rows
+from cellfab.host.learn.novelty.threshold import Request, cross_fitted_threshold, working_rows
 from cellfab.model import THRESHOLD, Anomalies, Comparator, Model, Network, Novelty, Scaling
 from cellfab.model.base import INT16
 from cellfab.model.scaling import Kind
@@ -52,13 +52,10 @@ def fit_prototypes(
     X: np.ndarray,
     labels: np.ndarray | None,
     scaling: Scaling,
-    *,
-    share: float,
-    capacity: Capacity | None,
-    rng: np.random.Generator,
-    verbose: bool,
+    request: Request,
 ) -> Model:
     """A detector of unnamed rows. With class indices as `labels`, it leaves room for classes."""
+    share, capacity, rng, _ = request
     n_classes = 0 if labels is None else int(labels.max()) + 1
     n_scores, room = novelty_scores(capacity, n_classes, fill=True), capacity or Capacity()
     nodes, words = np.multiply((room.nodes, room.memory_words), _BESIDE_CLASSES if n_classes else 1)
@@ -85,7 +82,7 @@ def fit_prototypes(
         centres, handicaps = prototypes(~held)
         return (2 * cdist(levels[held], centres, "cityblock") + handicaps).min(axis=1)
 
-    limit = cross_fitted_threshold(distances, samples, labels, share, verbose=verbose)
+    limit = cross_fitted_threshold(distances, samples, labels, request)
     centres, handicaps = prototypes(slice(None))
     above = centres[:, columns] > np.concatenate([np.arange(len(each)) for each in cuts])
     # A pattern loses a point for each 1 that it has against the silent output, which comes last.

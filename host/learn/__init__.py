@@ -5,5 +5,7 @@ thresholds                           where to cut a column of values into bits
 augmentation                         shifted copies of images
 calibration                          held-out folds, and from their scores to probabilities
 linear/                              training a linear readout, and rounding it to integers
+dependence                           copies of a sample, and neighbours in a recording
+novelty/                             how unlike the training data a sample is
 progress                             the progress bar
 """

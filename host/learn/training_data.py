@@ -103,6 +103,15 @@ def weighted_rows(
     return raw, labels, indices, weights / weights.mean() if np.ptp(weights) else None
 
 
+def rows_in_order(raw: RawInput, y: Any, sample_weight: Any) -> tuple[Batch, np.ndarray]:
+    """The samples that `weighted_rows` keeps, once each and as given, and their class indices."""
+    rows = np.flatnonzero(checked_weights(sample_weight, len(raw.X)))
+    indices = np.unique(np.ravel(y)[rows], return_inverse=True)[1]
+    if isinstance(raw.X, np.ndarray):
+        return raw.X if len(rows) == len(raw.X) else raw.X[rows], indices
+    return [raw.X[row] for row in rows.tolist()], indices
+
+
 def checked_weights(sample_weight: Any, n_samples: int) -> np.ndarray:
     """A finite weight from 0 up for each sample, of which at least one is positive."""
     weights = np.asarray(1 if sample_weight is None else sample_weight, float)

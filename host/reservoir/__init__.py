@@ -1,6 +1,7 @@
 """Reservoirs of elementary cellular automata.
 
 classifier, transformer   the estimators, which share `base`
+detector, novelty/        the estimator for anomalies, and the distance behind it and "unknown"
 design/                   how each kind of reservoir is drawn for its training data
 sequence, tasks           the ring that keeps its state between inputs, and its benchmark tasks
 

@@ -15,13 +15,16 @@ from cellfab.host.learn.linear.examples import Examples
 from cellfab.host.learn.linear.readout import fit_readout
 from cellfab.host.learn.linear.sgd import default_epochs
 from cellfab.host.learn.linear.solver import Solver
+from cellfab.host.learn.novelty.sizes import check_request, novelty_scores
+from cellfab.host.learn.novelty.threshold import Request
 from cellfab.host.learn.progress import progress
-from cellfab.host.learn.training_data import row_hashes, weighted_rows
+from cellfab.host.learn.training_data import row_hashes, rows_in_order, weighted_rows
 from cellfab.host.reservoir.base import ReservoirBase
 from cellfab.host.reservoir.design.constraints import Constraints
 from cellfab.host.reservoir.design.images import ImageDesigner
 from cellfab.host.reservoir.design.long_series import best_front_end
 from cellfab.host.reservoir.design.selection import choose_groups
+from cellfab.host.reservoir.novelty.scores import add_unknown
 from cellfab.model import BoardSpec, Classes, Images, Model, Reservoir, Series
 
 _SIDE_PER_SHIFT, _MOST_SHIFTS = 30, 2
@@ -75,6 +78,9 @@ class ReservoirClassifier(ModelClassifier, ReservoirBase):
         What a mistake costs for each label; "balanced" makes every class count the same. By
         default a class that is r times rarer counts sqrt(r) times as much when a class is decided.
         `{}` makes every mistake count the same.
+    unknown : float, optional
+        Answer "unknown" for what is unlike the training data, and for this share of what is like
+        it. `predict` then returns an array of objects.
     binarize : float, optional
         Read each value as 1 if it is above this level and as 0 otherwise, in every later call too.
     board : str or None
@@ -107,18 +113,23 @@ class ReservoirClassifier(ModelClassifier, ReservoirBase):
     alpha: float | None = None
     epochs: int | None = None
     class_weight: dict[Any, float] | str | None = None
+    unknown: float | None = None
     board: str | BoardSpec | None = "icebreaker"
     verbose: bool = False
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Draw the reservoir and train its readout. NaN in X is a missing value."""
+        given = self._checked_input(X)
         raw, labels, indices, weights = weighted_rows(
-            self._checked_input(X), y, class_weight=self.class_weight, sample_weight=sample_weight
+            given, y, class_weight=self.class_weight, sample_weight=sample_weight
         )
         weights, rng = np.ones(len(indices)) if weights is None else weights, self._generator()
         capacity = None if self.board is None else capacity_of(self.board)
         settings = self.n_channels, self.steps, self.rule
         constraints = Constraints(*settings, capacity, len(labels), self.bits or 4)
+        if self.unknown is not None:
+            check_request(self.unknown, len(indices))
+            constraints = replace(constraints, n_novelty=novelty_scores(capacity, len(labels)))
 
         with using_cores(self.n_jobs):
             conversion, ids = self._fit_conversion(raw, constraints, rng), row_hashes(raw.X)
@@ -143,10 +154,12 @@ class ReservoirClassifier(ModelClassifier, ReservoirBase):
                     rng=rng,
                     advance=advance,
                 )
+            model = Model(front, reservoir, readout, Classes(labels, logit_scale))
+            if self.unknown is not None:
+                request = Request(self.unknown, capacity, rng, self.verbose)
+                model = add_unknown(model, *rows_in_order(given, y, sample_weight), request)
         training = self._training_record({"loss": losses} if losses else {})
-        self.model_ = Model(
-            front, reservoir, readout, Classes(labels, logit_scale), training=training
-        )
+        self.model_ = replace(model, training=training)
         return self
 
     def _shifts(self, conversion: Images, pool: str) -> int:

@@ -7,19 +7,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cellfab.boards import capacity_of
+from cellfab.host.inference.front_end import convert
 from cellfab.host.kernels.threads import using_cores
 from cellfab.host.learn.estimator import ModelDetector
-from cellfab.host.learn.novelty.levels import even_thresholds
 from cellfab.host.learn.novelty.sizes import check_request, novelty_scores
+from cellfab.host.learn.novelty.threshold import Request
+from cellfab.host.learn.training_data import RawInput
 from cellfab.host.reservoir.base import ReservoirBase
 from cellfab.host.reservoir.design.constraints import Constraints
-from cellfab.host.reservoir.novelty.scores import fit_detector
-from cellfab.model import BoardSpec, CellEncoder, Reservoir, arrays
+from cellfab.host.reservoir.design.long_series import front_ends
+from cellfab.host.reservoir.novelty.codes import even_code
+from cellfab.host.reservoir.novelty.scores import Layout, fit_detector
+from cellfab.model import BoardSpec, CellEncoder, FrontEnd, Series, arrays
 
 _WIDEST_TABLE = 64
 """With kind="auto", a longer row whose values have no names is taken for a series."""
-_CODE_BITS = range(1024, 0, -16)
-"""The lengths that a table's code may have."""
 
 
 @dataclass(eq=False, repr=False)
@@ -80,24 +82,24 @@ class ReservoirDetector(ModelDetector, ReservoirBase):
         settings = self.n_channels, self.steps, self.rule
         constraints = Constraints(*settings, capacity, 0, bits, novelty_scores(capacity))
         with using_cores(self.n_jobs):
-            conversion = design._fit_conversion(raw, constraints, rng)
-            if isinstance(conversion, CellEncoder) and not self._has_stated_code():
-                conversion = _evenly_spaced(conversion, np.asarray(raw.X), constraints)
-            front = raw.front_end(conversion)
-            groups = design._draw_groups(front.convert(raw.X), conversion, constraints, rng)
-            model = fit_detector(
-                front,
-                Reservoir(tuple(groups)),
-                raw.X,
-                np.zeros(len(raw.X), int),
-                bits=bits,
-                share=self.unknown,
-                capacity=capacity,
-                rng=rng,
-                verbose=self.verbose,
-            )
+            front = design._fit_front_end(raw, constraints, rng)
+            groups = design._draw_groups(convert(front, raw.X), front, constraints, rng)
+            layout, labels = Layout(front, tuple(groups), bits), np.zeros(len(raw.X), int)
+            request = Request(self.unknown, capacity, rng, self.verbose)
+            model = fit_detector(layout, raw.X, labels, request)
         self.model_ = replace(model, training=self._training_record({}))
         return self
+
+    def _fit_front_end(
+        self, raw: RawInput, constraints: Constraints, rng: np.random.Generator
+    ) -> FrontEnd:
+        conversion = self._fit_conversion(raw, constraints, rng)
+        if isinstance(conversion, CellEncoder) and not self._has_stated_code():
+            conversion = even_code(conversion, np.asarray(raw.X), constraints)
+        if isinstance(conversion, Series) and conversion.factor > 1:
+            # No label says what may be lost, and a filter bank sees every frequency at all times.
+            return front_ends(raw, conversion, constraints)[-2]
+        return raw.front_end(conversion)
 
     def _kind_for(self, X: ArrayLike) -> str:
         """The kind that a stated setting calls for, or else the one that suits X."""
@@ -113,12 +115,3 @@ class ReservoirDetector(ModelDetector, ReservoirBase):
 
     def _has_stated_code(self) -> bool:
         return (self.encoder, self.n_levels, self.redundancy) != ("auto", None, None)
-
-
-def _evenly_spaced(encoder: CellEncoder, X: np.ndarray, constraints: Constraints) -> CellEncoder:
-    """A code that measures distance. A classifier's follows the quantiles, and misses the tails."""
-    n_channels = constraints.steps + 1
-    n_bits = next((n for n in _CODE_BITS if constraints.n_fitting([n], n_channels, "any")), 1)
-    cuts = even_thresholds(np.where(np.isnan(X), encoder.fill, X), n_bits)
-    columns = np.repeat(np.arange(len(cuts)), list(map(len, cuts)))
-    return CellEncoder(columns, np.concatenate(cuts), np.zeros_like(columns), encoder.fill)

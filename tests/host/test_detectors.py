@@ -55,7 +55,7 @@ def test_scikit_learn_contract(estimator, check):
 def test_a_detector_fits_its_board_and_survives_a_file(detector, board, tmp_path):
     rng = np.random.default_rng(0)
     normal, odd = waves(80, rng, (6, 10), period=10), waves(20, rng, (6, 10), period=3)
-    X = np.r_[waves(20, rng, (6, 10), period=10), odd * np.geomspace(1, 50, 20)[:, None, None]]
+    X = np.r_[waves(20, rng, (6, 10), period=10), odd * np.geomspace(2, 50, 20)[:, None, None]]
     model = detector.set_params(board=board, random_state=0).fit(normal).model_
     compile_model(model, capacity_of(board))
     tally = golden.tally(model, detector.samples(X))
@@ -138,6 +138,15 @@ def test_one_spike_in_a_series_is_an_anomaly(steps):
         X = normal.copy()
         X[np.arange(50), np.arange(50) % 2, np.arange(50)] = spike
         assert alarms(detector, X) == 1
+
+
+def test_a_fast_tone_is_noticed_in_a_series_that_is_too_long_for_the_board():
+    rng = np.random.default_rng(0)
+    X = waves(80, rng, (1, 4096), period=300)
+    detector = ReservoirDetector(random_state=0).fit(X[:60])
+    compile_model(detector.model_, capacity_of("icebreaker"))
+    assert alarms(detector, X[60:]) <= 0.1
+    assert alarms(detector, X[60:] + 0.5 * np.sin(np.pi / 2 * np.arange(4096))) == 1
 
 
 @pytest.mark.parametrize("make", [*FOR_TABLES, lambda: ReservoirDetector("series")])

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from math import floor
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from cellfab.capacity import Capacity
 from cellfab.host.kernels.threads import in_threads
 from cellfab.host.learn.dependence import copies_of
 from cellfab.host.learn.progress import progress
@@ -20,6 +22,16 @@ _TAIL = 8
 """The fewest distances that describe the upper tail."""
 
 
+class Request(NamedTuple):
+    """What an estimator asks of a novelty."""
+
+    share: float
+    """The share of new normal samples that it should reject."""
+    capacity: Capacity | None
+    rng: np.random.Generator
+    verbose: bool
+
+
 def working_rows(labels: np.ndarray, share: float) -> np.ndarray:
     """Evenly spaced rows of each class, in order, that are enough to learn a novelty from."""
     wanted = np.clip(_ALARMS / share, _FEWEST_ROWS, _MOST_ROWS)
@@ -32,24 +44,22 @@ def cross_fitted_threshold(
     distances: Callable[[np.ndarray], np.ndarray],
     samples: np.ndarray,
     labels: np.ndarray,
-    share: float,
-    *,
-    verbose: bool,
+    request: Request,
 ) -> int:
-    """The distance that about `share` of new normal samples exceed.
+    """The distance that about the requested share of new normal samples exceed.
 
     `distances(held)` must fit to the samples outside that mask, and measure those within it.
     """
     folds = _folds(samples, labels)
     masks = [folds == fold for fold in np.unique(folds)]
-    with progress("Setting the threshold", len(masks), verbose=verbose) as advance:
+    with progress("Setting the threshold", len(masks), verbose=request.verbose) as advance:
 
         def measure(held: np.ndarray) -> np.ndarray:
             measured = distances(held)
             advance()
             return measured
 
-        return floor(upper_quantile(np.concatenate(in_threads(measure, masks)), share))
+        return floor(upper_quantile(np.concatenate(in_threads(measure, masks)), request.share))
 
 
 def upper_quantile(values: np.ndarray, share: float) -> float:

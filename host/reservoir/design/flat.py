@@ -21,8 +21,10 @@ _QUANTILE_ROWS = 10_000
 def default_levels(n_columns: int, redundancy: int, constraints: Constraints) -> int:
     """The most thermometer levels that are of use and fit the board, and at least one."""
     most = min(_MAX_LEVELS, min(_USUAL_BITS, MAX_LENGTH // redundancy) // n_columns)
+    # Beside the generations, "unknown" has a code of its own.
+    n_rows = constraints.steps + 1 + bool(constraints.n_novelty)
     for levels in range(most, 1, -1):
-        if constraints.n_fitting([levels * n_columns * redundancy], constraints.steps + 1, "any"):
+        if constraints.n_fitting([levels * n_columns * redundancy], n_rows, "any"):
             return levels
     return 1
 

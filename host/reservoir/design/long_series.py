@@ -29,6 +29,19 @@ _MOST_DAMPING = 1.4
 """More would make the highest of only a few bands unstable."""
 
 
+def front_ends(raw: RawInput, averaging: Series, constraints: Constraints) -> list[FrontEnd]:
+    """Averaging, then a filter bank if there is room for one, and then an excerpt."""
+    excerpt = series.fit_conversion(
+        raw.X, averaging.normalise, constraints.max_values, excerpt=True
+    )
+    (n_axes, room), whole = excerpt.grid, replace(excerpt, excerpt=None)
+    fronts = [raw.front_end(averaging), raw.front_end(excerpt)]
+    if room > 1:
+        bank = _filter_bank(n_axes, whole.length, room)
+        fronts.insert(1, replace(raw.front_end(whole), signal=bank))
+    return fronts
+
+
 def best_front_end(
     raw: RawInput,
     averaging: Series,
@@ -38,15 +51,7 @@ def best_front_end(
     rng: np.random.Generator,
 ) -> FrontEnd:
     """Train briefly behind each front end, and return that of the least leave-one-out error."""
-    excerpt = series.fit_conversion(
-        raw.X, averaging.normalise, constraints.max_values, excerpt=True
-    )
-    (n_axes, room), whole = excerpt.grid, replace(excerpt, excerpt=None)
-    fronts = [raw.front_end(averaging), raw.front_end(excerpt)]
-    if room > 1:
-        bank = _filter_bank(n_axes, whole.length, room)
-        fronts.insert(1, replace(raw.front_end(whole), signal=bank))
-
+    fronts = front_ends(raw, averaging, constraints)
     rows = trial_rows(labels, _TRIAL_SAMPLES, rng)
     X = raw.X[rows] if isinstance(raw.X, np.ndarray) else [raw.X[row] for row in rows.tolist()]
     best, least = fronts[0], np.inf

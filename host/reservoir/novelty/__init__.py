@@ -2,5 +2,6 @@
 
 scores     fits them to a reservoir, for a detector or beside a classifier; start here
 readouts   the two kinds of distance: from prototypes, and along random projections
+codes      the bits that a table is encoded in
 fences     further groups, which count the values that lie far outside the training range
 """

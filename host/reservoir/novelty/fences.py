@@ -1,13 +1,12 @@
 """Groups that count a sample's values beyond their fences, so that the readout can reject it."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from cellfab.capacity import MAX_COUNT, MAX_LENGTH, MAX_STAGES
+from cellfab.capacity import MAX_COUNT, MAX_STAGES
 from cellfab.host.learn.novelty.fences import fences
-from cellfab.model import CellEncoder, FrontEnd, Group
+from cellfab.model import FrontEnd, Group
 from cellfab.model.base import INT16
 from cellfab.model.reservoir import MAX_CHANNELS
 
@@ -51,26 +50,6 @@ class Fence(NamedTuple):
             region=np.array([1, min(self.length, MAX_COUNT)]),
         )
         return [group] * (2 * n_pairs // size)
-
-
-def with_fence_bits(encoder: CellEncoder, X: np.ndarray, share: float) -> CellEncoder:
-    """The encoder, followed by a bit for each fence of the table X that is 1 beyond the fence."""
-    low, high = fences(X, X, share)
-    is_bit = np.isin(X, (0, 1)).all() and (low < high)
-    cuts = np.column_stack([np.nextafter(low, -np.inf), high])
-    columns, sides = np.nonzero(np.isfinite([low, high]).T & ~np.reshape(is_bit, (-1, 1)))
-    columns, sides = columns[:MAX_LENGTH], sides[:MAX_LENGTH]
-    return replace(
-        encoder,
-        columns=np.r_[encoder.columns, columns],
-        thresholds=np.r_[encoder.thresholds, cuts[columns, sides]],
-        flips=np.r_[encoder.flips, sides == 0],
-    )
-
-
-def bit_fences(start: int, stop: int, steps: int) -> list[Fence]:
-    """A fence on the bits from `with_fence_bits`, if there are any."""
-    return [Fence(start, stop - start, -1, 0, steps)] if stop > start else []
 
 
 def level_fences(front: FrontEnd, samples: np.ndarray, share: float, steps: int) -> list[Fence]:

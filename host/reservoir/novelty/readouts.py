@@ -18,6 +18,8 @@ _DOUBT = 8
 """A cluster's radius is estimated as if it had so many more samples, at the usual distance."""
 _TOP = 7
 """The largest weight of a prototype, which both widths hold."""
+_AIMED_GAIN = 0.5
+"""The length of a projection that points at noise, beside that of a random one."""
 _WHITENED_ROWS = 512
 _WEIGHT_SPREAD = {4: 3, 8: 24}
 """The root mean square of a projection's weights, by their width."""
@@ -27,12 +29,15 @@ class Projections:
     """Random projections of the whitened features, whose magnitudes add up to a distance.
 
     That approximates the Mahalanobis distance: what varies among normal samples counts for little.
+    A few projections point at `decoys`, the features of noise, which a random one may miss.
     """
 
     measure: Final = "sum"
 
-    def __init__(self, features: np.ndarray, n_scores: int, rng: np.random.Generator) -> None:
-        self._features = features
+    def __init__(
+        self, features: np.ndarray, decoys: np.ndarray, n_scores: int, rng: np.random.Generator
+    ) -> None:
+        self._features, self._decoys = features, decoys
         self._directions = rng.standard_normal((features.shape[1], n_scores), np.float32)
 
     def fit(self, rows: np.ndarray, bits: int) -> Linear:
@@ -45,9 +50,15 @@ class Projections:
         variances, mixes = np.linalg.eigh(points @ points.T)
         variances = variances.clip(min=1e-6 * variances.max() + 1e-12)
         removed = (1 - (1 + variances / (_RIDGE * variances.sum())) ** -0.5) / variances
-        overlap = (mixes * removed) @ (mixes.T @ (points @ self._directions))
-        whitened, top = (self._directions - points.T @ overlap).T * gain, 2 ** (bits - 1) - 1
-        weights = np.rint(whitened * _WEIGHT_SPREAD[bits]).clip(-top, top)
+
+        def whitened(columns: np.ndarray) -> np.ndarray:
+            return columns - points.T @ ((mixes * removed) @ (mixes.T @ (points @ columns)))
+
+        aimed = whitened(((self._decoys - mean) * gain).T)
+        aimed *= _AIMED_GAIN / (np.sqrt(np.square(aimed).mean(axis=0)) + 1e-9)
+        directions = whitened(np.hstack([aimed, self._directions[:, len(self._decoys) :]]))
+        top = 2 ** (bits - 1) - 1
+        weights = np.rint(directions.T * gain * _WEIGHT_SPREAD[bits]).clip(-top, top)
         bias = -np.rint(weights @ mean.astype(float))
         return Linear(weights.astype(int), bias.astype(int), bits)
 
