@@ -53,19 +53,39 @@ def shifts(data: Path) -> None:
         print(f"4,096 cells, shifts, seed {seed}", measure(model, split), peak_memory())
 
 
-def tables(data: Path) -> float:
+def tables(data: Path, noise: str | None = None) -> float:
     """Prints each table; returns the total fit time over the forest's."""
     CorpseClassifier().fit([[0.1], [0.9]], [0, 1])  # Compiles.
-    results = []
-    print(f"{'':24}{'CORPSE':31}random forest")
+    results, gaps = [], []
+    print(f"{'':24}{'CORPSE':31}{'random forest':31}mean probability less accuracy")
     for name in datasets.table_names(data):
-        split = datasets.table(data, name)
-        results.append([measure(CorpseClassifier(random_state=0), split), measure(forest(), split)])
-        print(f"{name:23}", *results[-1], sep=" ")
+        split, model = datasets.table(data, name), CorpseClassifier(random_state=0)
+        split = with_noise(split, noise) if noise else split
+        results.append([measure(model, split), measure(forest(), split)])
+        gaps.append(model.predict_proba(split.X_test).max(axis=1).mean() - results[-1][0].accuracy)
+        print(f"{name:23}", *results[-1], f"{100 * gaps[-1]:+5.1f}", flush=True)
     totals = np.sum(results, axis=0) / [len(results), 1, 1]
     print(f"{'mean, total':23}", *(Result(*total) for total in totals))
+    print(f"mean absolute gap between probability and accuracy: {np.abs(gaps).mean():.1%}")
     print(f"fit time against the forest's: {totals[0, 1] / totals[1, 1]:.2f}\n")
     return totals[0, 1] / totals[1, 1]
+
+
+def with_noise(split: datasets.Split, kind: str) -> datasets.Split:
+    """Hide the columns among 400 more: "normal", "bits", or "shuffled" copies of the real ones."""
+    rng, X = np.random.default_rng(0), np.vstack([split.X_train, split.X_test])
+    if kind == "shuffled":
+        added = rng.permuted(X[:, np.arange(400) % X.shape[1]], axis=0)
+    else:
+        added = rng.normal(size=(len(X), 400))
+    X = rng.permutation(np.hstack([X, added > 0 if kind == "bits" else added]), axis=1)
+    return split._replace(X_train=X[: len(split.y_train)], X_test=X[len(split.y_train) :])
+
+
+def noise(data: Path) -> None:
+    for kind in ("normal", "shuffled", "bits"):
+        print(f"400 columns of noise: {kind}")
+        tables(data, kind)
 
 
 def ga(data: Path) -> None:
@@ -87,7 +107,7 @@ def growth(data: Path) -> None:
         print(f"{rows:9,} rows", measure(CorpseClassifier(random_state=0), split), peak_memory())
 
 
-PARTS = {part.__name__: part for part in (shifts, mnist, tables, ga, growth)}
+PARTS = {part.__name__: part for part in (shifts, mnist, tables, noise, ga, growth)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

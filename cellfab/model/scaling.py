@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import IntEnum
+from itertools import product
 
 import numpy as np
 
@@ -13,7 +14,7 @@ _HALF_SPAN = 2**14
 """Training values map into +-2**14, which leaves later ones as much again before they saturate."""
 _N_KNOTS = 1024
 _FIT_ROWS = 100_000
-"""Quantiles are taken on about this many evenly spaced rows."""
+"""Quantiles are taken on at most this many evenly spaced rows."""
 _BLOCK_VALUES = 2**18
 """Values scaled at a time, so that the float temporaries stay in the cache."""
 
@@ -78,7 +79,7 @@ class Scaling(Conversion, tag="scaling"):
         kind[np.isnan(low) | (whole & (low >= 0) & (high <= 1))] = Kind.BIT
         offset, gain, fill = np.zeros(len(kind)), np.ones(len(kind)), np.zeros(len(kind))
         knots = []
-        rows = X[:: -(-len(X) // _FIT_ROWS)]
+        rows = _thinned(X)
         bits = kind == Kind.BIT
         fill[bits] = ((rows == 1).sum(axis=0) > (rows == 0).sum(axis=0))[bits]
         for column in np.flatnonzero(~bits):
@@ -88,16 +89,16 @@ class Scaling(Conversion, tag="scaling"):
             fill[column] = values[(len(values) - 1) // 2]
             if kind[column] == Kind.INTEGER:
                 continue
+            common, others = _common_and_others(X[:, column], values)
+            landmarks = np.union1d(common, _quantiles(others, 128))
             offset[column], gain[column] = _affine(low[column], high[column])
-            quantiles = _quantiles(values, 128)
-            levels = np.rint((quantiles - offset[column]) * gain[column])
-            if len(np.unique(levels)) >= 0.9 * len(np.unique(quantiles)):
+            if _kept_apart(landmarks, offset[column], gain[column]) == 1:
                 continue
             if ranks:
                 kind[column] = Kind.RANK
-                knots.append(_knots(values))
+                knots.append(_knots(common, others))
             else:
-                offset[column], gain[column] = _affine(*_quantiles(np.unique(values), 100)[[1, -2]])
+                offset[column], gain[column] = _affine_of_bulk(landmarks)
         byte_columns = np.flatnonzero((kind == Kind.INTEGER) & (low >= 0) & (high <= 255))
         return cls(kind, offset, gain, fill, np.reshape(knots, (-1, _N_KNOTS)), byte_columns)
 
@@ -140,14 +141,48 @@ def _affine(low: float, high: float) -> tuple[float, float]:
     return low + half, _HALF_SPAN / max(half, 1e-300) if half > 0 else 1.0
 
 
+def _affine_of_bulk(landmarks: np.ndarray) -> tuple[float, float]:
+    """The map that keeps the landmarks apart while leaving the fewest of them out of its span."""
+    trims = [0, *(2**power for power in range(6) if 2**power < len(landmarks) / 2)]
+    ends = sorted(product(trims, repeat=2), key=sum)
+    maps = [_affine(landmarks[below], landmarks[-1 - above]) for below, above in ends]
+    return max(maps, key=lambda affine: _kept_apart(landmarks, *affine))
+
+
+def _kept_apart(landmarks: np.ndarray, offset: float, gain: float) -> float:
+    """How well a map keeps distinct values distinct: 1 if it does so for nine in ten."""
+    with np.errstate(over="ignore"):
+        levels = np.clip(np.rint((landmarks - offset) * gain), INT16[0], INT16[-1])
+    return min(len(np.unique(levels)) / (0.9 * len(landmarks)), 1)
+
+
+def _thinned(rows: np.ndarray) -> np.ndarray:
+    return rows[:: len(rows) // _FIT_ROWS + 1]
+
+
+def _common_and_others(column: np.ndarray, ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The values that fill about 1% of the rows or more, and a sorted sample of all the others.
+
+    The others are drawn from the whole column: in one that is mostly zero, they are the signal.
+    """
+    values, counts = np.unique(_quantiles(ordered, 128), return_counts=True)
+    common = values[counts > 1]
+    if len(common) or len(column) > len(ordered):
+        others = column[~np.isin(column, common) & ~np.isnan(column)]
+        ordered = np.sort(_thinned(others).astype(float))
+    return common, ordered if len(ordered) else common
+
+
 def _quantiles(ordered: np.ndarray, count: int) -> np.ndarray:
     return ordered[np.linspace(0, len(ordered) - 1, count).round().astype(int)]
 
 
-def _knots(ordered: np.ndarray) -> np.ndarray:
+def _knots(common: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Cuts halfway between distinct quantiles, padded with infinity."""
-    distinct = np.unique(ordered)
+    distinct = np.union1d(common, others)
     if len(distinct) > _N_KNOTS:
-        distinct = np.unique(_quantiles(ordered, _N_KNOTS))
+        # The quantiles crowd towards both ends, where a rare class may lie.
+        shares = np.sin(np.linspace(0, np.pi / 2, _N_KNOTS - len(common))) ** 2
+        distinct = np.union1d(common, others[np.rint(shares * (len(others) - 1)).astype(int)])
     cuts = distinct[:-1] / 2 + distinct[1:] / 2
     return np.pad(cuts, (0, _N_KNOTS - len(cuts)), constant_values=np.inf)

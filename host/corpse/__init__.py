@@ -2,8 +2,10 @@
 
 classifier, settings   the estimator, and the values that it accepts
 solvers                the steps of `fit`; start here
-defaults               settings that follow from the data's shape
+defaults, ramps        settings that follow from the data's shape
 coding, training_set   the input bits that cells may read
+relevance              which columns matter, and where their labels change
+held_out               the samples that calibrate the probabilities
 rewire/                the rewiring algorithm, which is the default solver
 ga/                    the paper's genetic algorithm
 lut_budget/            rewiring within `max_luts`

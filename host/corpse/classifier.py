@@ -10,10 +10,11 @@ from cellfab.boards import capacity_of
 from cellfab.host import inference
 from cellfab.host.corpse import solvers
 from cellfab.host.corpse.settings import SETTINGS, check_combinations
+from cellfab.host.corpse.training_set import Examples
 from cellfab.host.kernels.threads import using_cores
 from cellfab.host.learn.estimator import ModelClassifier
 from cellfab.host.learn.settings import check_settings
-from cellfab.host.learn.training_data import RawInput, class_indices
+from cellfab.host.learn.training_data import RawInput, weighted_rows
 from cellfab.model import BoardSpec
 
 
@@ -57,6 +58,8 @@ class CorpseClassifier(ModelClassifier):
         For `ga`: the paper's count of correct answers, or a smooth measure of the lead.
     population, generations, mutation_rate : optional
         For `ga`.
+    class_weight : "balanced" or dict, optional
+        A weight for each label, which multiplies `sample_weight`. "balanced" evens the classes out.
     binarize : float, optional
         Read each value as 1 if it is above this level and as 0 otherwise, in every later call too.
     board : str or None
@@ -103,13 +106,14 @@ class CorpseClassifier(ModelClassifier):
     population: int | None = None
     generations: int | None = None
     mutation_rate: float | None = None
+    class_weight: Any = None
     binarize: float | None = None
     board: str | BoardSpec | None = "icebreaker"
     n_jobs: int | None = None
     verbose: bool = False
     random_state: Any = None
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Train on a table, in which NaN is a missing value, or on images (n, height, width)."""
         check_settings(self, SETTINGS, variant="solver")
         given = {name: value for name, value in self.get_params().items() if value is not None}
@@ -122,11 +126,15 @@ class CorpseClassifier(ModelClassifier):
             raise ValueError(
                 "shifts needs images: pass X as (n, height, width), or set image_shape"
             )
-        labels, indices = class_indices(y, len(raw.X))
+        raw, labels, indices, weights = weighted_rows(
+            raw, y, class_weight=self.class_weight, sample_weight=sample_weight
+        )
+        weights = np.ones(len(indices)) if weights is None else weights
+        examples = Examples(np.asarray(raw.X), indices, weights)
 
         request = solvers.Request(given, capacity, self._generator(), self.verbose)
         with using_cores(self.n_jobs):
-            model, history = solvers.solve(np.asarray(raw.X), indices, raw.shape, request)
+            model, history = solvers.solve(examples, raw.shape, request)
         self.model_ = replace(
             model,
             front=raw.front_end(model.front.conversion),

@@ -1,48 +1,104 @@
 """Chooses the input bits that cells may read: thresholds on columns, or the columns' own bits."""
 
-import numpy as np
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
-from cellfab.host.inference.input_bits import Encoder, Inputs
-from cellfab.host.kernels.bits import pack
+import numpy as np
+import pandas as pd
+
+from cellfab.host.corpse.lut_budget.cheap_thresholds import rounded
+from cellfab.host.corpse.ramps import blend, ramp
+from cellfab.host.corpse.relevance import MAX_SAMPLES, label_cuts, relevance
+from cellfab.host.corpse.training_set import Examples
+from cellfab.host.inference.input_bits import Inputs
 from cellfab.host.learn.thresholds import spread_thresholds
 from cellfab.model import THRESHOLD, Scaling
 
-_FIT_ROWS = 16_384
 _BITS_PER_COLUMN = 8
+_MAX_LABEL_CUTS = 4
+
+
+class Budget(NamedTuple):
+    """How many inputs a solver gets."""
+
+    total: int
+    """The number of thresholds to share out among the columns."""
+    per_column: int
+    limit: int
+    """The most inputs of any kind."""
 
 
 def choose_inputs(
-    X: np.ndarray,
-    y: np.ndarray,
+    examples: Examples,
     scaling: Scaling,
+    budget: Budget,
     rng: np.random.Generator,
     *,
     coding: str,
-    per_column: int,
-    limit: int,
-) -> Inputs:
-    """Choose up to `limit` inputs, shuffled so that any block of them is representative."""
-    rows = np.sort(rng.permutation(len(X))[:_FIT_ROWS])
-    X, y = X[rows], y[rows]
-    if scaling.is_bit.all():
-        columns = np.arange(X.shape[1])
-        inputs = Inputs(columns, np.zeros_like(columns), np.full_like(columns, THRESHOLD))
+    cheap: bool,
+) -> tuple[Inputs, float]:
+    """Choose the inputs, shuffled so that any block of them is representative.
+
+    Also returns the number of columns that seem to matter. `cheap` thresholds take few LUTs.
+    """
+    n_columns = len(scaling.kind)
+    if scaling.is_bit.all() and n_columns <= budget.limit:
+        return _on_columns([[0]] * n_columns).take(rng.permutation(n_columns)), n_columns
+    X, y, _ = examples.take(_fit_rows(examples, rng))
+    samples = scaling(X)
+    columns = np.ascontiguousarray(samples.T)
+    chances, evidence = relevance(columns, y)
+    if coding == "bits":
+        inputs = raw_bits(samples)
     else:
-        samples = scaling(X)
-        inputs = raw_bits(samples) if coding == "bits" else thresholds(samples, per_column)
+        counts = _share_out(chances, budget)
+        exact = [
+            label_cuts(column, y, min(count // 2, _MAX_LABEL_CUTS)) if count > 1 else []
+            for column, count in zip(columns, counts, strict=True)
+        ]
+        # The quantiles of a few samples are mostly chance, so even spacing serves them better.
+        even = blend(0.8, 0.25, ramp(len(y), 300, 3000))
+        inputs = _on_columns(
+            [
+                spread_thresholds(column, count - len(cuts), even) if count else []
+                for column, count, cuts in zip(columns, counts, exact, strict=True)
+            ]
+        )
+        inputs = rounded(inputs, samples) if cheap else inputs
+        inputs = Inputs(*np.unique(np.hstack([inputs, _on_columns(exact)]), axis=1))
     if not len(inputs.columns):
-        return Inputs(np.zeros(1, int), np.zeros(1, int), np.full(1, THRESHOLD))
-    if len(inputs.columns) > limit:
-        relevance = _relevance(Encoder(scaling, inputs)(X), y)
-        inputs = inputs.take(np.argsort(-relevance, kind="stable")[:limit])
-    return inputs.take(rng.permutation(len(inputs.columns)))
+        return _on_columns([[0]]), 1
+    best = np.lexsort((-evidence[inputs.columns], -chances[inputs.columns]))[: budget.limit]
+    return inputs.take(rng.permutation(best)), chances.sum()
 
 
-def thresholds(samples: np.ndarray, per_column: int) -> Inputs:
-    """Up to `per_column` thresholds for each column of int16 samples."""
-    cuts = [spread_thresholds(column, per_column) for column in np.ascontiguousarray(samples.T)]
+def _fit_rows(examples: Examples, rng: np.random.Generator) -> np.ndarray:
+    """Draw rows from every class in turn, so that a rare class keeps all of its own.
+
+    A row that weighs less than its class's mean is drawn less often.
+    """
+    _, y, weights = examples
+    means = np.bincount(y, weights) / np.bincount(y)
+    rows = rng.permutation(np.flatnonzero(rng.random(len(y)) * means[y] <= weights))
+    turns = pd.Series(rows).groupby(y[rows]).cumcount().to_numpy()
+    return np.sort(rows[np.argsort(turns, kind="stable")[:MAX_SAMPLES]])
+
+
+def _share_out(chances: np.ndarray, budget: Budget) -> np.ndarray:
+    """The number of thresholds for each column, which follows the chance that it matters."""
+    # Columns with no evidence may still matter together. Where most columns are useful they get a
+    # full share, and where few are they get half a column's between them.
+    doubt = min(1.5 * chances.mean(), 1) ** 4 + 0.5 / len(chances)
+    shares = np.maximum(chances, doubt)
+    total = min(max(budget.total, 2 * chances.sum()), budget.limit)
+    counts = shares * min(total / shares.sum(), budget.per_column / min(shares.max(), 1))
+    return np.minimum(np.rint(counts), budget.per_column).astype(int)
+
+
+def _on_columns(cuts: Sequence[Any]) -> Inputs:
+    """The inputs for a list of thresholds on each column."""
     columns = np.repeat(np.arange(len(cuts)), list(map(len, cuts)))
-    return Inputs(columns, np.concatenate(cuts), np.full(len(columns), THRESHOLD))
+    return Inputs(columns, np.concatenate(cuts).astype(int), np.full(len(columns), THRESHOLD))
 
 
 def raw_bits(samples: np.ndarray) -> Inputs:
@@ -52,11 +108,3 @@ def raw_bits(samples: np.ndarray) -> Inputs:
     useful = (varies & apart)[:, None] >> np.arange(15, -1, -1) & 1
     columns, from_top = np.nonzero(useful & (useful.cumsum(axis=1) <= _BITS_PER_COLUMN))
     return Inputs(columns, np.zeros_like(columns), 15 - from_top)
-
-
-def _relevance(nodes: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """The variance of each bit-sliced input that the classes explain."""
-    classes = pack(np.unique(y)[:, None] == y)
-    sizes = np.bitwise_count(classes).sum(axis=1)
-    ones = np.column_stack([np.bitwise_count(nodes & members).sum(axis=1) for members in classes])
-    return (ones**2 / sizes).sum(axis=1) - ones.sum(axis=1) ** 2 / len(y)

@@ -8,16 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cellfab.capacity import Capacity
+from cellfab.host.corpse.coding import Budget
 from cellfab.host.corpse.ga.solver import BIAS_RULES, Evolution
+from cellfab.host.corpse.ramps import blend, ramp
 from cellfab.host.corpse.rewire.solver import MIN_CLASSES_TO_SHARD, Plan
 from cellfab.model import Comparator
 
-_WIDE = 128
-"""From this many columns on, data counts as wide, and shared cells are worth having."""
 _SHARED_CELL_SHARE = 0.22
 _MIN_CELLS, _MAX_CELLS = 2400, 7168
 _INSTRUCTION_WORDS = 32
 """The most words of a network's program that hold neither a node nor a class."""
+_BALANCE = 0.5
+"""At 50 to 1, this lifts the rare class's recall above a random forest's."""
 _GA_WORK = 5 * 10**11
 """Bit operations that the genetic algorithm may spend by default."""
 
@@ -27,23 +29,37 @@ class Shape(NamedTuple):
 
     samples: int
     """This includes shifted copies."""
-    columns: int
+    columns: float
+    """The number of columns that seem to matter, so that added noise changes no default."""
     inputs: int
     classes: int
 
 
-def thresholds_per_column(given: dict[str, Any], n_columns: int) -> int:
-    """The most thresholds on one column. Wider data gets fewer."""
-    total = 256 if given["solver"] == "ga" else 1024
-    return given.get("n_thresholds", int(np.clip(total // n_columns, 2, 128)))
+class _Style(NamedTuple):
+    """The settings of `rewire` that suit one kind of data. A plan blends three styles."""
+
+    cells_per_vote: float
+    spread: float
+    """The step times the square root of the number of votes: the logits of a chance majority."""
+    margin: float
+    sweeps: float
+    batch: float
+    first_batch: float
+    candidate_share: float
+    run_logits: float
+    """What the votes that share a batch are worth together."""
 
 
-def input_limit(given: dict[str, Any], n_columns: int, capacity: Capacity | None) -> int:
+def input_budget(given: dict[str, Any], n_columns: int, capacity: Capacity | None) -> Budget:
     """How many inputs a solver may choose from; on a board they take the place of cells."""
-    limit = given["n_thresholds"] * n_columns if "n_thresholds" in given else 4096
+    if count := given.get("n_thresholds"):
+        return Budget(count * n_columns, count, count * n_columns)
+    limit = 4096
     if capacity and 0 < (room := capacity.nodes - given.get("n_cells", capacity.nodes // 2)):
-        return limit if "n_thresholds" in given else min(limit, room)
-    return limit
+        limit = min(limit, room)
+    # The genetic algorithm finds inputs by chance, and a frozen circuit pays for each it reads.
+    total = 256 if given["solver"] == "ga" else 1024 if "max_luts" in given else 2048
+    return Budget(total, 128, limit)
 
 
 def cell_budget(given: dict[str, Any], shape: Shape, capacity: Capacity | None) -> int:
@@ -59,16 +75,18 @@ def cell_budget(given: dict[str, Any], shape: Shape, capacity: Capacity | None) 
 
 def shared_cell_limit(given: dict[str, Any], shape: Shape, n_cells: int) -> int:
     """The most shared cells. They add a layer, so a stated number of layers rules them out."""
-    if shape.columns < _WIDE or "layers" in given or n_cells < 32 * shape.classes:
+    if "layers" in given or n_cells < 32 * shape.classes:
         return 0
-    return int(min(_SHARED_CELL_SHARE * n_cells, 0.6 * shape.columns))
+    # Only in wide data do several columns tend to hold the same evidence.
+    return int(
+        min(_SHARED_CELL_SHARE * n_cells, 0.6 * shape.columns * ramp(shape.columns, 64, 256))
+    )
 
 
 def rewire_plan(given: dict[str, Any], shape: Shape, n_cells: int) -> Plan:
     """Share `n_cells` out among votes, and choose how to train them."""
-    wide, small = shape.columns >= _WIDE and shape.samples >= 10_000, shape.samples < 1000
-    cells_per_vote = 2 if wide and n_cells < 3000 else 3 if small else 4
-    cells_per_vote = int(np.clip(n_cells // (8 * shape.classes), 1, cells_per_vote))
+    style = _style(shape, n_cells)
+    cells_per_vote = int(np.clip(n_cells // (8 * shape.classes), 1, round(style.cells_per_vote)))
     if "layers" in given:
         cells_per_vote = (3 ** given["layers"] - 1) // 2
     cells_per_vote = given.get("cells_per_vote", cells_per_vote)
@@ -80,33 +98,60 @@ def rewire_plan(given: dict[str, Any], shape: Shape, n_cells: int) -> Plan:
         )
     members = 2 if shape.classes < MIN_CLASSES_TO_SHARD and votes >= 100 else 1
     votes_per_member = votes / members
-    step = given.get("step", (4.2 if wide else 2 if small else 3.5) / votes_per_member**0.5)
-    if wide:
-        # A larger margin needs more cells, so it shrinks as samples per cell grow.
-        margin = float(np.clip(28 * (n_cells / shape.samples) ** 0.5, 1, 4.5))
-        sweeps = 20 if shape.samples > 200_000 else 14
-        batch, candidate_share = min(shape.samples // 5, 12_000), 1.0
-    else:
-        # Like a forest's trees, many votes do better if each sees few inputs. Few votes need more.
-        margin, sweeps, candidate_share = (4, 2, 0.02) if small else (2.5, 3, 0.15)
-        sweeps = min(max(sweeps, sweeps * _MIN_CELLS // n_cells), 20)
-        batch = int(np.clip(shape.samples // 4, 200, 2000))
-        candidate_share *= max(1, _MIN_CELLS / n_cells)
-        candidate_share = min(1, max(candidate_share, 16 / shape.inputs))
+    step = given.get("step", style.spread / votes_per_member**0.5)
     return Plan(
         votes=votes,
         cells_per_vote=cells_per_vote,
         members=members,
         step=step,
-        margin=given.get("margin", min(margin, 0.15 * step * votes_per_member)),
-        sweeps=given.get("sweeps", sweeps),
-        batch=given.get("batch_size", batch),
-        first_batch=0.25 if wide else 1,
-        candidate_share=candidate_share,
-        moves=1 if wide or small else 2,
-        # Each run costs a pass over all samples.
-        run=max(1, int(5 / step)) if wide and shape.samples > 200_000 else None,
+        margin=given.get("margin", min(style.margin, 0.15 * step * votes_per_member)),
+        sweeps=given.get("sweeps", round(style.sweeps)),
+        batch=given.get("batch_size", round(style.batch)),
+        first_batch=style.first_batch,
+        candidate_share=min(1, max(style.candidate_share, 16 / shape.inputs)),
+        moves=1,
+        balance=0 if "class_weight" in given else _BALANCE,
+        run=max(1, int(style.run_logits / step)),
     )
+
+
+def _style(shape: Shape, n_cells: int) -> _Style:
+    """Pass from guarding against overfitting to making the most of each cell, as the data grows."""
+    # Like a forest's trees, many votes do better if each sees few inputs. Few votes need more.
+    scarcity = max(1, _MIN_CELLS / n_cells)
+    small = _Style(
+        cells_per_vote=3,
+        spread=2.6,
+        margin=4,
+        sweeps=min(2 * scarcity, 20),
+        batch=np.clip(shape.samples / 4, 200, 2000),
+        first_batch=0.5,
+        candidate_share=min(0.03 * scarcity, 1),
+        run_logits=2.5,
+    )
+    medium = small._replace(
+        cells_per_vote=4,
+        spread=3.5,
+        margin=3.5,
+        sweeps=min(3 * scarcity, 20),
+        candidate_share=min(0.15 * scarcity, 1),
+    )
+    huge = ramp(shape.samples, 60_000, 500_000)
+    large = _Style(
+        cells_per_vote=blend(2, 4, ramp(n_cells, 1600, 4000)),
+        spread=4.2,
+        # A larger margin needs more cells, so it shrinks as samples per cell grow.
+        margin=np.clip(28 * (n_cells / shape.samples) ** 0.5, 1, 4.5),
+        sweeps=blend(14, 20, huge),
+        batch=min(shape.samples / 5, 12_000),
+        first_batch=0.25,
+        candidate_share=1,
+        run_logits=blend(2.5, 5, huge),  # Each run costs a pass over all samples.
+    )
+    grown = ramp(shape.samples, 300, 3000)
+    rich = ramp(shape.samples, 3000, 30_000) * ramp(shape.columns, 48, 256)
+    styles = zip(small, medium, large, strict=True)
+    return _Style(*(float(blend(blend(s, m, grown), big, rich)) for s, m, big in styles))
 
 
 def evolution(

@@ -1,5 +1,6 @@
-"""The steps of `fit`: choose the input bits, run a solver, and set the scale of the logits."""
+"""The steps of `fit`: choose the input bits, run a solver, and calibrate the probabilities."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -10,18 +11,16 @@ from cellfab.host import inference
 from cellfab.host.corpse import defaults
 from cellfab.host.corpse.coding import choose_inputs
 from cellfab.host.corpse.ga.solver import evolve_wiring
-from cellfab.host.corpse.lut_budget.cheap_thresholds import rounded
-from cellfab.host.corpse.lut_budget.solver import RECIPES, fit_within
+from cellfab.host.corpse.held_out import hold_out
+from cellfab.host.corpse.lut_budget.solver import RECIPES, fit_within, trainer
 from cellfab.host.corpse.rewire.shared_cells import SharedCells
-from cellfab.host.corpse.rewire.solver import rewire
-from cellfab.host.corpse.training_set import TrainingSet, encode
+from cellfab.host.corpse.rewire.solver import Plan, rewire
+from cellfab.host.corpse.training_set import Examples, TrainingSet, encode
 from cellfab.host.learn.calibration import fit_logit_scale
 from cellfab.host.learn.progress import progress
 from cellfab.model import Comparator, Model, Scaling
 
-_SAMPLE_ROWS = 4096
-_LOGIT_SHRINKAGE = 0.75
-"""Training with a margin makes logits too large; this share of them suits unseen samples."""
+_CALIBRATION_ROWS = 2000
 
 
 class Request(NamedTuple):
@@ -34,68 +33,124 @@ class Request(NamedTuple):
     verbose: bool
 
 
-Solution = tuple[Model, dict[str, list[float]]]
-"""A model, and its training curves."""
+class _Task(NamedTuple):
+    """What a solver trains on."""
+
+    data: TrainingSet
+    scaling: Scaling
+    shape: defaults.Shape
 
 
-def solve(X: np.ndarray, y: np.ndarray, image_shape: tuple[int, ...], request: Request) -> Solution:
-    """Train on finite or missing values and class indices.
+class _Solution(NamedTuple):
+    model: Model
+    history: dict[str, list[float]]
+    retrain: Callable[[_Task], Model]
+    """Trains a model on other samples in the same way, so that its scores compare."""
 
-    The model's labels are those indices, and its front end has no names.
+
+def solve(
+    examples: Examples, image_shape: tuple[int, ...], request: Request
+) -> tuple[Model, dict[str, list[float]]]:
+    """Return a model and its training curves.
+
+    The model's labels are the class indices, and its front end has no names.
     """
-    given, n_columns = request.given, X.shape[1]
-    scaling = Scaling.fit(X)
-    inputs = choose_inputs(
-        X,
-        y,
-        scaling,
-        request.rng,
-        coding=given["coding"],
-        per_column=defaults.thresholds_per_column(given, n_columns),
-        limit=defaults.input_limit(given, n_columns, request.capacity),
-    )
-    sample = request.rng.permutation(len(X))[:_SAMPLE_ROWS]
-    if "max_luts" in given:
-        inputs = rounded(inputs, scaling(X[sample]))
-    data = encode(X, y, scaling, inputs, image_shape, given["shifts"])
-    shape = defaults.Shape(len(data.y), n_columns, len(inputs.columns), int(y.max()) + 1)
-    if given["solver"] == "rewire":
-        return _train_votes(data, scaling, shape, request)
-    plan = defaults.evolution(given, shape, request.capacity, request.rng)
-    with progress("Evolving", plan.generations, verbose=request.verbose) as advance:
-        network, history = evolve_wiring(data, plan, request.rng, advance)
-    model = Model.of(scaling, network, plan.comparator)
-    return _with_scale(model, _fitted_scale(model, X[sample], y[sample])), history
-
-
-def _train_votes(
-    data: TrainingSet, scaling: Scaling, shape: defaults.Shape, request: Request
-) -> Solution:
-    """Run the rewiring solver, within a budget of LUTs or of cells."""
     given, capacity, rng, verbose = request
-    budget = given.get("max_luts") or defaults.cell_budget(given, shape, capacity)
-    shared = SharedCells.learn(data, defaults.shared_cell_limit(given, shape, budget), rng)
-    if "max_luts" in given:
-        with progress("Sizing", len(RECIPES), verbose=verbose) as advance:
-            model, _, plan, history = fit_within(budget, data, shared, scaling, rng, advance)
-    else:
-        plan = defaults.rewire_plan(given, shape, budget - len(shared.rules))
-        rows, n_sources = shared.extend(data), shape.inputs + len(shared.rules)
+    scaling = Scaling.fit(examples.X)
+    budget = defaults.input_budget(given, examples.X.shape[1], capacity)
+
+    def without(held: np.ndarray) -> _Task:
+        # The inputs are chosen anew for each fold, because they depend on the labels.
+        kept = examples.take(~held) if held.any() else examples
+        inputs, n_columns = choose_inputs(
+            kept, scaling, budget, rng, coding=given["coding"], cheap="max_luts" in given
+        )
+        data = encode(kept, scaling, inputs, image_shape, given["shifts"])
+        shape = defaults.Shape(len(data.y), n_columns, len(inputs.columns), int(data.y.max()) + 1)
+        return _Task(data, scaling, shape)
+
+    reserve, *folds = hold_out(examples.X, examples.y, rng, bits=bool(scaling.is_bit.all()))
+    solver = _evolve if given["solver"] == "ga" else _size if "max_luts" in given else _rewire
+    model, history, retrain = solver(without(reserve), request)
+    # With one sample of each class there is nothing to hold out.
+    trials = [(model, reserve if folds or reserve.any() else ~reserve)]
+    with progress("Calibrating", len(folds), verbose=verbose and bool(folds)) as advance:
+        for fold in folds:
+            trials.append((retrain(without(fold)), fold))
+            advance("")
+    head = replace(model.classes, logit_scale=_logit_scale(trials, examples, rng))
+    return replace(model, head=head), history
+
+
+def _rewire(task: _Task, request: Request) -> _Solution:
+    given, capacity, rng, verbose = request
+    n_cells = defaults.cell_budget(given, task.shape, capacity)
+    shared = SharedCells.learn(
+        task.data, defaults.shared_cell_limit(given, task.shape, n_cells), rng
+    )
+    plan = defaults.rewire_plan(given, task.shape, n_cells - len(shared.rules))
+
+    def train(task: _Task, shared: SharedCells, plan: Plan, verbose: bool) -> _Solution:
+        data, n_sources = task.data, task.shape.inputs + len(shared.rules)
         with progress("Rewiring", plan.sweeps, verbose=verbose) as advance:
-            votes, history = rewire(rows, n_sources, data.y, plan, rng, advance=advance)
-        model = Model.of(scaling, *votes.network(data.inputs, shared))
-    scale = plan.logit_scale * _LOGIT_SHRINKAGE
-    if given.get("similarity") == "jaccard":
-        assert isinstance(model.readout, Comparator)
-        model = replace(model, readout=Comparator(model.readout.patterns, "jaccard"))
-        # With half of all votes firing, one more hit raises the ratio by about 1 / this factor.
-        scale *= plan.votes * (model.n_classes + 1)
-    return _with_scale(model, scale), history
+            votes, history = rewire(
+                shared.extend(data),
+                n_sources,
+                data.y,
+                plan,
+                rng,
+                weights=data.weights,
+                advance=advance,
+            )
+        network, comparator = votes.network(data.inputs, shared)
+        comparator = Comparator(comparator.patterns, given.get("similarity", "hamming"))
+        return _Solution(Model.of(task.scaling, network, comparator), history, retrain)
+
+    def retrain(fold: _Task) -> Model:
+        smaller = replace(plan, batch=-(-plan.batch * fold.shape.samples // task.shape.samples))
+        cells = SharedCells.learn(fold.data, len(shared.rules), rng)
+        return train(fold, cells, smaller, False).model
+
+    return train(task, shared, plan, verbose)
 
 
-def _with_scale(model: Model, logit_scale: float) -> Model:
-    return replace(model, head=replace(model.classes, logit_scale=logit_scale))
+def _size(task: _Task, request: Request) -> _Solution:
+    given, _, rng, verbose = request
+    max_luts = given["max_luts"]
+    shared = SharedCells.learn(
+        task.data, defaults.shared_cell_limit(given, task.shape, max_luts), rng
+    )
+    with progress("Sizing", len(RECIPES), verbose=verbose) as advance:
+        best = fit_within(max_luts, task.data, shared, task.scaling, rng, advance)
+
+    def retrain(fold: _Task) -> Model:
+        cells = SharedCells.learn(fold.data, len(shared.rules), rng)
+        return trainer(fold.data, cells, fold.scaling, rng)(best.recipe, best.votes).model
+
+    return _Solution(best.model, best.history, retrain)
 
 
-def _fitted_scale(model: Model, X: np.ndarray, y: np.ndarray) -> float:
-    return fit_logit_scale(model.readout.similarity(inference.tally(model, X, n_jobs=1)), y)
+def _evolve(task: _Task, request: Request) -> _Solution:
+    given, capacity, rng, verbose = request
+    plan = defaults.evolution(given, task.shape, capacity, rng)
+
+    def train(task: _Task, verbose: bool) -> _Solution:
+        with progress("Evolving", plan.generations, verbose=verbose) as advance:
+            network, history = evolve_wiring(task.data, plan, rng, advance)
+        model = Model.of(task.scaling, network, plan.comparator)
+        return _Solution(model, history, lambda fold: train(fold, False).model)
+
+    return train(task, verbose)
+
+
+def _logit_scale(
+    trials: list[tuple[Model, np.ndarray]], examples: Examples, rng: np.random.Generator
+) -> float:
+    """Fit one scale to the scores that each model gives the samples of its mask."""
+    parts = []
+    for model, mask in trials:
+        X, y, weights = examples.take(rng.permutation(np.flatnonzero(mask))[:_CALIBRATION_ROWS])
+        if len(y):
+            similarity = model.readout.similarity(inference.tally(model, X, n_jobs=1))
+            parts.append((similarity, y, weights))
+    return fit_logit_scale(*map(np.concatenate, zip(*parts, strict=True)))

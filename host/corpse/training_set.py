@@ -11,6 +11,17 @@ from cellfab.host.learn.augmentation import moves, shifted
 from cellfab.model import Scaling
 
 
+class Examples(NamedTuple):
+    """Flat rows of finite or missing values, their class indices, and weights of mean about 1."""
+
+    X: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "Examples":
+        return Examples(*(field[rows] for field in self))
+
+
 class TrainingSet(NamedTuple):
     """The samples as a solver sees them, with any shifted copies."""
 
@@ -19,11 +30,11 @@ class TrainingSet(NamedTuple):
     """Each sample's input bits, as a packed row."""
     y: np.ndarray
     """Class indices; every class occurs."""
+    weights: np.ndarray | None = None
 
 
 def encode(
-    X: np.ndarray,
-    y: np.ndarray,
+    examples: Examples,
     scaling: Scaling,
     inputs: Inputs,
     image_shape: tuple[int, ...],
@@ -33,6 +44,7 @@ def encode(
 
     This works a block at a time, so that only packed bits are ever held for all samples.
     """
+    X, y, weights = examples
     encoder, copies = Encoder(scaling, inputs), (2 * shifts + 1) ** 2
     rows = np.empty((copies, len(X), words_for(len(inputs.columns))), np.uint64)
 
@@ -42,4 +54,5 @@ def encode(
             copy[block] = transpose(encoder(moved))[: len(moved)]
 
     in_threads(run, blocks(len(X), encoder.block_rows))
-    return TrainingSet(inputs, rows.reshape(copies * len(X), -1), np.tile(y, copies))
+    joined = rows.reshape(copies * len(X), -1)
+    return TrainingSet(inputs, joined, np.tile(y, copies), np.tile(weights, copies))

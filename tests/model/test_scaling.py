@@ -46,3 +46,19 @@ def test_order_is_kept(training, later, ranks):
 def test_a_missing_value_is_the_median():
     scaling = Scaling.fit(np.array([[1, np.nan], [7, np.nan], [np.nan, np.nan], [90, np.nan]]))
     assert scaling(np.full((1, 2), np.nan)).tolist() == [[7, 0]]
+
+
+@pytest.mark.parametrize("ranks", [True, False])
+@pytest.mark.parametrize(("n_rows", "n_rare"), [(10_000, 1), (10_000, 50), (400_000, 3000)])
+def test_an_outlier_leaves_rare_values_apart_from_zero(n_rows, n_rare, ranks):
+    values, rare = np.zeros(n_rows), np.linspace(0.1, 5, n_rare)
+    # An even subsample of the rows misses them all.
+    values[1 : 60 * n_rare : 60], values[7] = rare, 999_999
+    levels = Scaling.fit(column(values), ranks=ranks)(column([0, *rare]))[:, 0]
+    assert levels[1] > levels[0] and len(np.unique(levels)) > min(n_rare, 500)
+
+
+def test_a_rare_cluster_beside_an_outlier_stays_apart_from_the_bulk():
+    bulk = np.random.default_rng(0).normal(size=50_000)
+    scaling = Scaling.fit(column([*bulk, *np.linspace(10, 11, 10), 1e9]))
+    assert scaling(column([10.5])) > scaling(column([np.quantile(bulk, 0.9999)]))

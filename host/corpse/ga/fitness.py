@@ -15,6 +15,8 @@ from cellfab.model import Comparator
 
 _SOFTNESS = 5.0
 """The lead, in output bits, that the margin fitness counts as half a correct answer."""
+_UNIT = 4096
+"""A weight of 1. Sums are kept as integers, which the compiler may reorder."""
 _TILE_WORDS = 4 * VECTOR_WORDS
 """Words of each node that are computed at a time, so that all nodes stay in the cache."""
 
@@ -25,7 +27,9 @@ class Fitness(NamedTuple):
     inputs: np.ndarray
     """The training samples, bit-sliced."""
     labels: np.ndarray
-    """A row of class indices for each vector of samples, in count order and padded with -1."""
+    """A row of class indices for each vector of samples, in count order."""
+    weights: np.ndarray
+    """Laid out as `labels`, in units of `_UNIT`. Padding has weight 0."""
     rules: np.ndarray
     lists: NodeLists
     jaccard: bool
@@ -33,13 +37,19 @@ class Fitness(NamedTuple):
     @classmethod
     def of(cls, data: TrainingSet, rules: np.ndarray, comparator: Comparator) -> "Fitness":
         inputs = transpose(data.rows)[: len(data.inputs.columns)]
-        y = np.pad(data.y.astype(np.int32), (0, -len(data.y) % VECTOR_BITS), constant_values=-1)
+        weights = np.ones(len(data.y)) if data.weights is None else data.weights
+        y, weights = (
+            reordered(np.pad(row.astype(np.int32), (0, -len(row) % VECTOR_BITS))).reshape(
+                -1, VECTOR_BITS
+            )
+            for row in (data.y, np.clip(np.rint(weights / weights.mean() * _UNIT), 1, 2**30))
+        )
         outputs = np.arange(len(inputs) + len(rules))[-comparator.shape[1] :]
         lists, jaccard = pattern_lists(comparator, outputs), comparator.measure == "jaccard"
-        return cls(inputs, reordered(y).reshape(-1, VECTOR_BITS), rules, lists, jaccard)
+        return cls(inputs, y, weights, rules, lists, jaccard)
 
     def evaluate(self, wirings: np.ndarray) -> np.ndarray:
-        """For each wiring, return the count of correct answers and the sum of soft margins.
+        """For each wiring, return the weighted sums of correct answers and of soft margins.
 
         A soft margin is `lead / (abs(lead) + softness)`, for the true class's lead in similarity.
         """
@@ -52,7 +62,7 @@ class Fitness(NamedTuple):
 @kernel
 def _evaluate(task: Fitness, wirings: np.ndarray, nodes: np.ndarray, results: np.ndarray) -> None:
     """Add to each wiring's row of `results`. Each step is a short loop, so that it vectorises."""
-    inputs, labels, rules, (members, starts), jaccard = task
+    inputs, labels, weights, rules, (members, starts), jaccard = task
     hits, fired = on_stack(VECTOR_BITS, np.int16), on_stack(VECTOR_BITS, np.int16)
     own, value = on_stack(VECTOR_BITS, np.float32), on_stack(VECTOR_BITS, np.float32)
     earlier, later = on_stack(VECTOR_BITS, np.float32), on_stack(VECTOR_BITS, np.float32)
@@ -65,6 +75,7 @@ def _evaluate(task: Fitness, wirings: np.ndarray, nodes: np.ndarray, results: np
             run_cells(wirings[wiring], rules, nodes)
             for word in range(0, n_words, VECTOR_WORDS):
                 y = labels[(tile + word) // VECTOR_WORDS]
+                worth = weights[(tile + word) // VECTOR_WORDS]
                 count_rows(nodes, members[starts[-2] :], word, fired)
                 for i in range(VECTOR_BITS):
                     own[i], earlier[i], later[i] = 0, -far, -far
@@ -84,12 +95,10 @@ def _evaluate(task: Fitness, wirings: np.ndarray, nodes: np.ndarray, results: np
                         earlier[i] = max(earlier[i], value[i] - far * np.float32(y[i] <= label))
                     for i in range(VECTOR_BITS):
                         later[i] = max(later[i], value[i] - far * np.float32(y[i] >= label))
-                correct = margins = 0
+                correct = margins = np.int64(0)
                 for i in range(VECTOR_BITS):
                     lead = own[i] - max(earlier[i], later[i])
-                    correct += (own[i] > earlier[i]) & (own[i] >= later[i]) & (y[i] >= 0)
-                    # Summed as integers, which the compiler may reorder.
-                    soft_margin = np.int32(np.float32(4096) * lead / (abs(lead) + softness))
-                    margins += soft_margin * (y[i] >= 0)
-                results[wiring, 0] += correct
-                results[wiring, 1] += margins / 4096
+                    correct += np.int32(worth[i] * ((own[i] > earlier[i]) & (own[i] >= later[i])))
+                    margins += np.int32(np.float32(worth[i]) * lead / (abs(lead) + softness))
+                results[wiring, 0] += correct / _UNIT
+                results[wiring, 1] += margins / _UNIT

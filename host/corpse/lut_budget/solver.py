@@ -15,6 +15,7 @@ from cellfab.hdl.frozen.compiler.costs import input_luts, votes_within, with_hea
 from cellfab.hdl.frozen.compiler.formats import column_widths
 from cellfab.hdl.frozen.compiler.tables import LUT_INPUTS
 from cellfab.host.corpse.lut_budget.lowering import lower
+from cellfab.host.corpse.ramps import blend, ramp
 from cellfab.host.corpse.rewire.shared_cells import SharedCells
 from cellfab.host.corpse.rewire.solver import Plan, rewire
 from cellfab.host.corpse.training_set import TrainingSet
@@ -32,8 +33,6 @@ class Recipe(NamedTuple):
 RECIPES = (Recipe(2, 0.005), Recipe(1, 0.01), Recipe(2, 0.02), Recipe(1, 0.04), Recipe(1, 0.12))
 
 _MAX_VOTES = 2**13
-_LARGE, _VERY_LARGE = 20_000, 200_000
-"""Numbers of training samples."""
 _SIZINGS = 4
 """The most models that are trained for one recipe, provided that one of them fits."""
 _FULL = 0.96
@@ -45,7 +44,8 @@ class Fit(NamedTuple):
 
     model: Model
     luts: int
-    plan: Plan
+    recipe: Recipe
+    votes: int
     history: dict[str, list[float]]
 
 
@@ -58,25 +58,14 @@ def fit_within(
     advance: Callable[[str], None],
 ) -> Fit:
     """Try the recipes, calling `advance` after each. Thresholds should have been `rounded`."""
-    inputs = data.inputs
-    costs = input_luts(inputs.columns, inputs.thresholds, inputs.bits, column_widths(scaling))
-    rows = shared.extend(data)
-    costs = np.r_[costs, costs[shared.sources].sum(axis=1)]
-    n_classes = int(data.y.max()) + 1
-
-    def train(recipe: Recipe, votes: int) -> Fit:
-        plan = _plan(recipe, votes, costs, len(data.y))
-        trained, history = rewire(rows, len(costs), data.y, plan, rng)
-        model = Model.of(scaling, *lower(trained, data.inputs, shared))
-        circuit = Circuit(model)
-        return Fit(model, with_headroom(circuit.luts, len(circuit.encoder)), plan, history)
-
+    costs, n_classes = _costs(data, shared, scaling), int(data.y.max()) + 1
+    train = trainer(data, shared, scaling, rng)
     # Where no input costs anything, recipes that differ only in their price are the same.
     recipes = [recipe if costs.any() else recipe._replace(price=0) for recipe in RECIPES]
     share = 0.7 if costs.any() else 0.975
     max_votes = max(1, min(_MAX_VOTES // n_classes, len(data.y)))
     # Stop after this many recipes in a row without a better model. On large sets each is slow.
-    max_failures = 3 if len(data.y) <= _LARGE else 1 if len(data.y) <= _VERY_LARGE else 0
+    max_failures = round(3 * (1 - ramp(len(data.y), 10_000, 200_000)))
     best: Fit | None = None
     smallest, failures = None, 0
     for recipe in dict.fromkeys(recipes):
@@ -99,6 +88,28 @@ def fit_within(
     return best
 
 
+def trainer(
+    data: TrainingSet, shared: SharedCells, scaling: Scaling, rng: np.random.Generator
+) -> Callable[[Recipe, int], Fit]:
+    """Return a function that trains a recipe with so many votes for each class."""
+    rows, costs = shared.extend(data), _costs(data, shared, scaling)
+
+    def train(recipe: Recipe, votes: int) -> Fit:
+        plan = recipe_plan(recipe, votes, costs, len(data.y))
+        trained, history = rewire(rows, len(costs), data.y, plan, rng, weights=data.weights)
+        model = Model.of(scaling, *lower(trained, data.inputs, shared))
+        circuit = Circuit(model)
+        return Fit(model, with_headroom(circuit.luts, len(circuit.encoder)), recipe, votes, history)
+
+    return train
+
+
+def _costs(data: TrainingSet, shared: SharedCells, scaling: Scaling) -> np.ndarray:
+    """The LUTs that each input takes, and then each shared cell's inputs."""
+    costs = input_luts(*data.inputs, column_widths(scaling))
+    return np.r_[costs, costs[shared.sources].sum(axis=1)]
+
+
 def _sizings(
     train: Callable[[Recipe, int], Fit], recipe: Recipe, votes: int, max_votes: int, max_luts: int
 ) -> Iterator[Fit]:
@@ -116,8 +127,9 @@ def _sizings(
         votes = int(votes * min(4, (0.99 * max_luts / fit.luts) ** 1.2))
 
 
-def _plan(recipe: Recipe, votes: int, costs: np.ndarray, n_samples: int) -> Plan:
-    is_large = n_samples > _LARGE
+def recipe_plan(recipe: Recipe, votes: int, costs: np.ndarray, n_samples: int) -> Plan:
+    """How to train a recipe. More samples overfit less, so the search grows greedier."""
+    large = ramp(n_samples, 10_000, 50_000)
     return Plan(
         votes=votes,
         cells_per_vote=recipe.cells_per_vote,
@@ -127,12 +139,12 @@ def _plan(recipe: Recipe, votes: int, costs: np.ndarray, n_samples: int) -> Plan
         margin=1,
         sweeps=int(np.clip(n_samples // 3000, 10, 30)),
         batch=int(np.clip(n_samples // 10, 1000, 12_000)),
-        first_batch=0.3 if is_large else 0.1,
-        candidate_share=1 if is_large else 0.3,
+        first_batch=blend(0.1, 0.3, large),
+        candidate_share=blend(0.3, 1, large),
         # Each run of votes costs a pass over all samples, which is most of the time on a large set.
-        run=max(4, votes // 4) if is_large else 4,
+        run=max(4, int(large * votes / 4)),
         # Two shards overshoot when each vote moves the scores far.
-        shards=None if is_large and votes >= 24 else 1,
+        shards=None if large * votes >= 24 else 1,
     )
 
 

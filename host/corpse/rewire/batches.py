@@ -39,6 +39,9 @@ class Problem(NamedTuple):
     columns: np.ndarray
     """The same bits, a row for each input."""
     y: np.ndarray
+    weights: np.ndarray
+    """Positive float32. A sample is drawn in proportion to its weight as well."""
+    min_gradient: float
     odds_of_lead: np.ndarray
     """Odds of another class against the true one, by its lead in half votes, centred on a tie."""
     step: float
@@ -173,7 +176,8 @@ def _draw_batch(problem: Problem, scratch: Scratch, search: Search, label: int) 
     for i in range(len(y)):
         rival_odds = scratch.rival_odds[i]
         class_odds = min(_odds(problem.odds_of_lead, scores[i] - scratch.own[i]), rival_odds)
-        gradients[i] = max((rival_odds if y[i] == label else class_odds) / (1 + rival_odds), 1e-30)
+        gradient = (rival_odds if y[i] == label else class_odds) / (1 + rival_odds)
+        gradients[i] = max(gradient, problem.min_gradient) * problem.weights[i]
         total += gradients[i]
     for word in range(len(targets)):
         targets[word] = 0
@@ -187,7 +191,7 @@ def _draw_batch(problem: Problem, scratch: Scratch, search: Search, label: int) 
         next_draw += spacing
         for word in range(0, width, VECTOR_WORDS):
             store(rows, slot * width + word, load(problem.rows, i * width + word))
-        gradient = min(gradients[i], 1 - 1e-6)
+        gradient = min(gradients[i] / problem.weights[i], 1 - 1e-6)
         scratch.odds[slot] = gradient / (1 - gradient)
         scratch.sure_gradients[slot] = gradient / VISIT_SHARE
         targets[slot >> 6] |= np.uint64(y[i] == label) << np.uint64(slot & 63)

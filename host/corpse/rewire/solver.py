@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cellfab.host.corpse.ramps import ramp
 from cellfab.host.corpse.rewire.batches import MAX_RUN, VISIT_SHARE, Problem, Scratch, improve_runs
 from cellfab.host.corpse.rewire.pins import RANDOM_OFFSETS, Search
 from cellfab.host.corpse.rewire.votes import Votes
@@ -22,7 +23,6 @@ from cellfab.host.kernels.threads import in_threads
 
 MIN_CLASSES_TO_SHARD = 6
 """With fewer classes, two shards correct the same mistakes at once, and overshoot."""
-_RUN_LOGITS = 2.5
 _MAX_SLOTS = 2**15 - VECTOR_BITS
 """The most samples in a batch, whose counts are int16."""
 _MAX_LOGIT = 60
@@ -51,12 +51,14 @@ class Plan:
     """The share of the inputs that a pin may choose from at a visit."""
     moves: int = 2
     """Pins of a cell that one visit may move."""
-    run: int | None = None
-    """Votes of a class that share a batch. By default, as many as are worth 2.5 logits."""
+    run: int = 10
+    """Votes of a class that share a batch."""
     shards: int | None = None
     """Sets of classes that are improved side by side. By default 2, or 1 for few classes."""
     members: int = 1
     """Members of an ensemble, which share out the votes and train independently."""
+    balance: float = 0.0
+    """How far small classes are weighted up: from 0, not at all, to 1, until all weigh the same."""
     input_cost: float | np.ndarray = 0.0
     """Price of each input as a share of the batch, divided among the pins that read it."""
 
@@ -73,14 +75,16 @@ def rewire(
     plan: Plan,
     rng: np.random.Generator,
     *,
+    weights: np.ndarray | None = None,
     advance: Callable[[str], None] = lambda note: None,
 ) -> tuple[Votes, dict[str, list[float]]]:
     """Train votes on packed rows of input bits and on class indices.
 
-    Also returns the loss and accuracy on the training samples after each sweep.
+    Also returns the weighted loss and accuracy on the training samples after each sweep.
     """
     n_classes = int(y.max()) + 1
-    problem = _problem(rows, y, plan, rng)
+    weights = np.ones(len(y)) if weights is None else weights
+    problem = _problem(rows, y, weights, plan, rng)
     spans = list(pairwise(_split(0, plan.votes, plan.members)))
     shape = n_classes, plan.votes, plan.cells_per_vote, plan.fan_in
     votes = Votes.at_random(shape, n_inputs, rng)
@@ -91,7 +95,7 @@ def rewire(
     density = plan.candidate_share * n_blocks / searched
     candidate_mask = -(rng.random(RANDOM_OFFSETS + VECTOR_BITS) < density).astype(np.int16)
     shards = plan.shards or (2 if n_classes >= MIN_CLASSES_TO_SHARD else 1)
-    run = int(np.clip(plan.run or _RUN_LOGITS / plan.step, 1, MAX_RUN))
+    run = int(np.clip(plan.run, 1, MAX_RUN))
 
     def improve(job: _Job) -> None:
         job.scratch.scores[:] = scores[job.member]
@@ -115,7 +119,7 @@ def rewire(
             for job in jobs:
                 for label in set(job.runs[:, 0].tolist()):
                     scores[job.member, label] = job.scratch.scores[label]
-        _record(history, scores, y, plan.logit_scale)
+        _record(history, scores, y, weights, plan.logit_scale)
         advance(f"loss {history['loss'][-1]:.4f}")
     return votes, history
 
@@ -129,12 +133,20 @@ class _Job(NamedTuple):
     runs: np.ndarray
 
 
-def _problem(rows: np.ndarray, y: np.ndarray, plan: Plan, rng: np.random.Generator) -> Problem:
+def _problem(
+    rows: np.ndarray, y: np.ndarray, weights: np.ndarray, plan: Plan, rng: np.random.Generator
+) -> Problem:
     reach = min(2 * plan.votes, int(2 * _MAX_LOGIT / plan.step))
+    # Without a floor, heavy samples would fade once they are right, and any light one be fitted.
+    # The floor costs accuracy on small sets, so it rises only as the weights draw apart.
+    min_gradient = 1e-20 + 1e-5 * ramp(weights.max() / weights.min(), 1, 1e4) ** 8
+    weights = weights / np.bincount(y, weights)[y] ** plan.balance
     return Problem(
         rows=rows,
         columns=transpose(rows),
         y=y.astype(np.uint32),
+        weights=np.maximum(weights / weights.mean(), 1e-15).astype(np.float32),
+        min_gradient=min_gradient,
         odds_of_lead=np.exp(np.arange(-reach, reach + 1) * plan.step / 2 + plan.margin),
         step=float(plan.step),
         random_table=rng.random(_slots(plan.batch) + RANDOM_OFFSETS, np.float32),
@@ -176,12 +188,17 @@ def _prices(votes: Votes, n_inputs: int, padded: int, cost: float | np.ndarray) 
 
 
 def _record(
-    history: dict[str, list[float]], scores: np.ndarray, y: np.ndarray, scale: float
+    history: dict[str, list[float]],
+    scores: np.ndarray,
+    y: np.ndarray,
+    weights: np.ndarray,
+    scale: float,
 ) -> None:
     """Append the loss and accuracy on evenly spaced samples."""
     rows = slice(None, None, -(-len(y) // _HISTORY_ROWS))
-    logits, labels = scores[..., rows].sum(axis=0, dtype=np.float32) * scale, y[rows]
+    labels, weights = y[rows], weights[rows]
+    logits = scores[..., rows].sum(axis=0, dtype=np.float32) * scale
     logits -= logits.max(axis=0)
     loss = np.log(np.exp(logits).sum(axis=0)) - logits[labels, np.arange(len(labels))]
-    history["loss"].append(float(loss.mean()))
-    history["accuracy"].append(float((logits.argmax(axis=0) == labels).mean()))
+    history["loss"].append(float(np.average(loss, weights=weights)))
+    history["accuracy"].append(float(np.average(logits.argmax(axis=0) == labels, weights=weights)))

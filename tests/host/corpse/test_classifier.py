@@ -139,6 +139,7 @@ def test_default_sizes_fit_a_board_with_no_more_words_than_nodes(n_classes):
 def test_default_sizes_fit_the_board_and_stated_ones_are_kept():
     rng = np.random.default_rng(0)
     wide, y = rng.integers(9, size=(2500, 1000), dtype=np.uint8), np.arange(2500) % 40
+    wide += np.uint8(y % 4)[:, None]  # Columns of pure noise would get few thresholds.
     capacity = capacity_of("icebreaker")
     compile_model(fit(wide, y, sweeps=1).model_, capacity)
     assert fit(wide, y, sweeps=1, board=None).model_.circuit.n_nodes > capacity.nodes
