@@ -4,6 +4,7 @@ mnist/   the four gzipped IDX files of Y. LeCun, C. Cortes and C. Burges
 tables/  NAME_TRAIN.csv and NAME_TEST.csv with a header, label last, `?` for a missing cell
 series/  NAME_TRAIN.tsv.gz and NAME_TEST.tsv.gz of the UCR archive, label first; reference.csv
 anomalies/  NAME.npz from ADBench: `normal` to train on; `X` and `y`, 1 for an anomaly, to test
+activity/  train/ and test/, a .csv.gz for each recording of UCI HAPT: six axes, person, label
 """
 
 import gzip
@@ -73,3 +74,20 @@ def anomalies(data: Path | str) -> Iterator[tuple[str, np.ndarray, np.ndarray, n
     for path in sorted((Path(data) / "anomalies").glob("*.npz")):
         with np.load(path) as arrays:
             yield path.stem, arrays["normal"], arrays["X"], arrays["y"] == 1
+
+
+def activity(data: Path | str) -> Split:
+    """Windows of 128 time steps, every 64, inside runs of the six activities, split by person."""
+
+    def part(name: str) -> tuple[np.ndarray, np.ndarray]:
+        windows, labels = [], []
+        for path in sorted((Path(data) / "activity" / name).glob("*.csv.gz")):
+            frame = pd.read_csv(path)
+            for _, run in frame.groupby((frame.label != frame.label.shift()).cumsum()):
+                axes, label = run.iloc[:, :6].to_numpy().T, run.label.iloc[0]
+                for start in range(0, len(run) - 127 if label != "other" else 0, 64):
+                    windows.append(axes[:, start : start + 128])
+                    labels.append(label)
+        return np.array(windows), np.array(labels)
+
+    return Split(*part("train"), *part("test"))

@@ -119,6 +119,20 @@ def motions(data: Path) -> None:
 
 
 @app.command()
+def activity(data: Path, seeds: int = 3) -> None:
+    """Six activities of people who are not in the training data."""
+    split = datasets.activity(data)
+    for seed in range(seeds):
+        model = ReservoirClassifier("series", random_state=seed)
+        fit = once(model.fit, *split[:2])
+        print(
+            f"{model.score(*split[2:]):.2%} (no CA {accuracy_without_cells(model, split):.2%}), "
+            f"mean probability {model.predict_proba(split.X_test).max(axis=1).mean():.2%}, "
+            f"fit {fit.wall_s:.1f} s, {clocks_on_board(model, split.X_test[:2]):,.0f} clocks"
+        )
+
+
+@app.command()
 def minirocket(data: Path) -> None:
     """Fit plus predict beside aeon's MiniRocket on as many threads. Needs aeon."""
     from aeon.classification.convolution_based import MiniRocketClassifier
