@@ -10,6 +10,7 @@ from cellfab.boards import capacity_of
 from cellfab.host.inference.front_end import convert
 from cellfab.host.inference.reservoir import extractor_of
 from cellfab.host.kernels.threads import using_cores
+from cellfab.host.learn.calibration import copy_ids
 from cellfab.host.learn.estimator import ModelClassifier
 from cellfab.host.learn.linear.examples import Examples
 from cellfab.host.learn.linear.readout import fit_readout
@@ -18,7 +19,7 @@ from cellfab.host.learn.linear.solver import Solver
 from cellfab.host.learn.novelty.sizes import check_request, novelty_scores
 from cellfab.host.learn.novelty.threshold import Request
 from cellfab.host.learn.progress import progress
-from cellfab.host.learn.training_data import row_hashes, rows_in_order, weighted_rows
+from cellfab.host.learn.training_data import rows_in_order, weighted_rows
 from cellfab.host.reservoir.base import ReservoirBase
 from cellfab.host.reservoir.design.constraints import Constraints
 from cellfab.host.reservoir.design.images import ImageDesigner
@@ -48,7 +49,7 @@ class ReservoirClassifier(ModelClassifier, ReservoirBase):
     steps : int
         The most generations that a channel takes. With 0, the readout sees the encoder's bits.
     encoder : {"auto", "round", "thermometer", "simexp16", "simexp32", "simexp64"}
-        Flat: how values become bits. "auto" is a thermometer code, or rounding for a wide row.
+        Flat: how values become bits. "auto" is a thermometer code.
     n_levels : int, optional
         Flat: the number of thresholds on each column of a thermometer code.
     redundancy : int, optional
@@ -132,7 +133,7 @@ class ReservoirClassifier(ModelClassifier, ReservoirBase):
             constraints = replace(constraints, n_novelty=novelty_scores(capacity, len(labels)))
 
         with using_cores(self.n_jobs):
-            conversion, ids = self._fit_conversion(raw, constraints, rng), row_hashes(raw.X)
+            conversion, ids = self._fit_conversion(raw, constraints, rng), copy_ids(raw.X)
             front = raw.front_end(conversion)
             if isinstance(conversion, Series) and conversion.factor > 1:
                 front = best_front_end(raw, conversion, indices, ids, constraints, rng)

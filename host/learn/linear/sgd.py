@@ -9,6 +9,8 @@ from cellfab.host.kernels import sparse
 from cellfab.host.kernels.threads import blocks
 from cellfab.host.learn.linear.examples import Examples
 
+SHIFTED_EPOCHS = 3
+"""Shifts take this many times the epochs, since an epoch shows one copy of each sample."""
 _CHUNK = 8192
 """Shifted examples whose features exist at a time."""
 _RATE = 4.0
@@ -22,8 +24,10 @@ _MASK_STARTS = 2**14
 
 
 def default_epochs(examples: Examples) -> int:
-    """Small sets take more epochs. So do shifted ones, as an epoch shows one copy of a sample."""
-    return min(max(8, 100_000 // len(examples.samples)), 40) * (3 if examples.shifts else 1)
+    """Enough epochs for 100,000 steps, but from 8 to 40, and more with shifts."""
+    return min(max(8, 100_000 // len(examples.samples)), 40) * (
+        SHIFTED_EPOCHS if examples.shifts else 1
+    )
 
 
 def fit_sgd(

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from cellfab.host.inference.reservoir import Extractor
 from cellfab.host.learn.linear.examples import Examples
 from cellfab.host.learn.linear.gains import count_gains
 from cellfab.host.learn.linear.ridge import fit_ridge
-from cellfab.host.learn.linear.sgd import fit_sgd
+from cellfab.host.learn.linear.sgd import SHIFTED_EPOCHS, fit_sgd
 
 READOUTS = ("auto", "ridge", "svm", "softmax")
 _SPARE_SHARE = 0.03
@@ -72,13 +72,15 @@ class Solver:
             fit = self.fit(examples.without(held), rng, advance)
             return fit._replace(held=held, held_out=self.scores(fit, examples.samples[held]))
         fit, held_out = self.fit(examples, rng, advance), []
+        # The further epochs that shifts get would change a fold's accuracy little.
+        brief = replace(self, epochs=-(-self.epochs // SHIFTED_EPOCHS)) if examples.shifts else self
         for fold in folds:
             rest = examples.without(fold)
             partial, both_saw = (
-                self.fit(rest, rng),
+                brief.fit(rest, rng),
                 rest.samples[rng.integers(len(rest.labels), size=_SPREAD_SAMPLES)],
             )
-            # The size of the scores changes with the number of samples, so it is matched.
+            # The size of the scores changes with the samples and the epochs, so it is matched.
             wanted, found = (
                 self.scores(each, both_saw).std(axis=1).mean() for each in (fit, partial)
             )

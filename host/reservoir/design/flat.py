@@ -40,7 +40,7 @@ def fit_encoder(
         n_levels = int(encoder.removeprefix("simexp"))
         shares = (np.arange(n_levels) + 0.5) / n_levels
         cuts = [low.min() * (1 - shares) + high.max() * shares] * X.shape[1]
-    elif encoder == "round" or (encoder == "auto" and n_levels == 1):
+    elif encoder == "round":
         # Columns that all start from one value, as pixels do, are taken to share a range.
         top = high.max() if low.min() == low.max() else high
         are_bits = np.isin([low, high], (0, 1)).all(axis=0)

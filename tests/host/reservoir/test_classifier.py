@@ -235,3 +235,9 @@ def test_the_encoder_alone_has_about_as_many_features(kind):
     alone = without_cells(full).fit(X, y).model_.circuit
     assert not any(group.steps.any() for group in alone.groups)
     assert alone.n_features == pytest.approx(full.model_.circuit.n_features, rel=0.2)
+
+
+def test_an_outlier_does_not_erase_a_column_of_a_wide_table():
+    X = np.random.default_rng(0).normal(size=(200, 600))
+    X[0] = 1e6
+    assert np.array_equal(encoded(X).sum(axis=0), np.full(600, 100))

@@ -89,3 +89,11 @@ def test_a_large_set_is_calibrated_without_a_second_fit():
 def test_a_few_samples_are_learnt(kind, sizes):
     model = small(kind).fit(*overlapping(kind, sizes, 30))
     assert model.score(*overlapping(kind, sizes, 30)) == 1
+
+
+@pytest.mark.parametrize("class_weight", [None, "balanced", {1: 20}])
+def test_the_rows_of_a_truth_table_are_not_taken_for_copies(class_weight):
+    X = np.random.default_rng(0).integers(2, size=(400, 3))
+    y = X[:, 0] ^ X[:, 2]
+    model = small("flat", rule=90, class_weight=class_weight).fit(X, y)
+    assert model.score(X, y) == 1 and model.predict_proba(X).max(axis=1).min() > 0.8
