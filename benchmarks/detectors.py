@@ -15,7 +15,7 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from cellfab import CorpseDetector, ReservoirDetector
+from cellfab import CorpseClassifier, CorpseDetector, ReservoirClassifier, ReservoirDetector
 from cellfab.boards import capacity_of
 from cellfab.host import inference
 from cellfab.program import compile_model
@@ -67,6 +67,33 @@ def novel_series(data: Path, each: bool = False) -> list[Target]:
     }
     ours, *_, nearest = compare(makers, list(_one_class_series(data)), each).values()
     return [Target("Mean AUC on one class of each UCR set", ours[0], nearest[0])]
+
+
+def cost_of_unknown(data: Path) -> list[Target]:
+    """Accuracy on the known classes without `unknown`, and with a share of 1%."""
+    tables = [datasets.table(data, name) for name in datasets.table_names(data)]
+    series = [datasets.series(data, name) for name in datasets.series_reference(data).index]
+    mnist = [datasets.mnist(data, flat=False)]
+    rows = []
+    for name, classifier, splits in (
+        ("CORPSE, tables", CorpseClassifier(), tables),
+        ("CORPSE, binary MNIST", CorpseClassifier(), mnist),
+        ("Reservoir, UCR sets", ReservoirClassifier("series"), series),
+        ("Reservoir, binary MNIST", ReservoirClassifier("image"), mnist),
+    ):
+        means = np.mean([_accuracies(classifier, split) for split in splits], axis=0)
+        rows.append([name, *(f"{mean:.1%}" for mean in means)])
+    print_table(["Model", "Accuracy", "With unknown=0.01", "Answered unknown"], rows)
+    return []
+
+
+def _accuracies(classifier: Any, split: datasets.Split) -> list[float]:
+    X_train, y_train, X_test, y_test = split
+    classifier.set_params(unknown=None, random_state=0).fit(X_train, y_train)
+    plain = classifier.score(X_test, y_test)
+    answers = classifier.set_params(unknown=0.01).fit(X_train, y_train).predict(X_test)
+    compile_model(classifier.model_, capacity_of("icebreaker"))
+    return [plain, (answers == y_test).mean(), (answers == "unknown").mean()]
 
 
 def compare(makers: dict[str, Maker], problems: list[Problem], each: bool) -> dict[str, np.ndarray]:

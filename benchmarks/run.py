@@ -21,7 +21,7 @@ from measuring import Target, figure, print_table, process
 from platformdirs import user_cache_path
 
 _FOLDERS = {name: name for name in ("mnist", "tables", "series", "anomalies")}
-_FOLDERS["novel-series"] = "series"
+_FOLDERS |= {"novel-series": "series", "unknown": "tables"}
 """The folder of DATA that a section reads."""
 
 
@@ -56,6 +56,7 @@ def sections(options: argparse.Namespace) -> dict[str, Callable[[], list[Target]
         "series": lambda: series(options.data, options.aeon_python),
         "anomalies": lambda: detectors.anomalies(options.data),
         "novel-series": lambda: detectors.novel_series(options.data),
+        "unknown": lambda: detectors.cost_of_unknown(options.data),
         "cells": cells,
         "commands": startup.commands,
         "demo": startup.demo,
