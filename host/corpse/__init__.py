@@ -9,6 +9,7 @@ held_out               the samples that calibrate the probabilities
 rewire/                the rewiring algorithm, which is the default solver
 ga/                    the paper's genetic algorithm
 lut_budget/            rewiring within `max_luts`
+detector, prototypes   the estimator for anomalies, and the distance behind it and "unknown"
 prune                  removes what no output depends on
 """
 

@@ -9,13 +9,16 @@ from numpy.typing import ArrayLike
 from cellfab.boards import capacity_of
 from cellfab.host import inference
 from cellfab.host.corpse import solvers
+from cellfab.host.corpse.prototypes import fenced_scaling, fit_prototypes, room_beside, with_unknown
 from cellfab.host.corpse.settings import SETTINGS, check_combinations
 from cellfab.host.corpse.training_set import Examples
 from cellfab.host.kernels.threads import using_cores
 from cellfab.host.learn.estimator import ModelClassifier
+from cellfab.host.learn.novelty.sizes import check_request
+from cellfab.host.learn.novelty.threshold import Request
 from cellfab.host.learn.settings import check_settings
-from cellfab.host.learn.training_data import RawInput, weighted_rows
-from cellfab.model import BoardSpec
+from cellfab.host.learn.training_data import RawInput, rows_in_order, weighted_rows
+from cellfab.model import BoardSpec, Scaling
 
 
 @dataclass(eq=False, repr=False)
@@ -40,7 +43,7 @@ class CorpseClassifier(ModelClassifier):
     patterns : {"block", "random"} or array of shape (n_classes, n_outputs), optional
         What the outputs should be for each class. `rewire` needs "block".
     similarity : {"hamming", "jaccard"}, optional
-        Hamming for `rewire` and Jaccard for `ga` unless set.
+        Hamming for `rewire` and Jaccard for `ga` unless set. With `unknown`, Hamming.
     rule : int, optional
         The Wolfram rule of every cell, 110 unless set. For `ga`.
     coding : {"thresholds", "bits"}
@@ -60,6 +63,9 @@ class CorpseClassifier(ModelClassifier):
         For `ga`.
     class_weight : "balanced" or dict, optional
         A weight for each label, which multiplies `sample_weight`. "balanced" evens the classes out.
+    unknown : float, optional
+        Answer "unknown" for what is unlike the training data, and for this share of what is like
+        it. `predict` then returns an array of objects. Not with `max_luts` or Jaccard.
     binarize : float, optional
         Read each value as 1 if it is above this level and as 0 otherwise, in every later call too.
     board : str or None
@@ -107,6 +113,7 @@ class CorpseClassifier(ModelClassifier):
     generations: int | None = None
     mutation_rate: float | None = None
     class_weight: Any = None
+    unknown: float | None = None
     binarize: float | None = None
     board: str | BoardSpec | None = "icebreaker"
     n_jobs: int | None = None
@@ -126,15 +133,27 @@ class CorpseClassifier(ModelClassifier):
             raise ValueError(
                 "shifts needs images: pass X as (n, height, width), or set image_shape"
             )
-        raw, labels, indices, weights = weighted_rows(
+        kept, labels, indices, weights = weighted_rows(
             raw, y, class_weight=self.class_weight, sample_weight=sample_weight
         )
         weights = np.ones(len(indices)) if weights is None else weights
-        examples = Examples(np.asarray(raw.X), indices, weights)
+        examples = Examples(np.asarray(kept.X), indices, weights)
 
         request = solvers.Request(given, capacity, self._generator(), self.verbose)
         with using_cores(self.n_jobs):
-            model, history = solvers.solve(examples, raw.shape, request)
+            if self.unknown is None:
+                model, history = solvers.solve(
+                    examples, Scaling.fit(examples.X), raw.shape, request
+                )
+            else:
+                check_request(self.unknown, len(indices))
+                rows, classes = rows_in_order(raw, y, sample_weight)
+                scaling = fenced_scaling(examples.X, self.unknown, capacity)
+                novelty = Request(self.unknown, capacity, request.rng, self.verbose)
+                detector = fit_prototypes(np.asarray(rows), classes, scaling, novelty)
+                request = request._replace(capacity=room_beside(detector, len(labels), capacity))
+                model, history = solvers.solve(examples, scaling, raw.shape, request)
+                model = with_unknown(model, detector)
         self.model_ = replace(
             model,
             front=raw.front_end(model.front.conversion),

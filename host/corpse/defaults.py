@@ -24,6 +24,13 @@ _GA_WORK = 5 * 10**11
 """Bit operations that the genetic algorithm may spend by default."""
 
 
+class Room(NamedTuple):
+    """What is left of a board's capacity beside another network."""
+
+    nodes: int
+    memory_words: int
+
+
 class Shape(NamedTuple):
     """The sizes of the training data."""
 
@@ -50,7 +57,7 @@ class _Style(NamedTuple):
     """What the votes that share a batch are worth together."""
 
 
-def input_budget(given: dict[str, Any], n_columns: int, capacity: Capacity | None) -> Budget:
+def input_budget(given: dict[str, Any], n_columns: int, capacity: Capacity | Room | None) -> Budget:
     """How many inputs a solver may choose from; on a board they take the place of cells."""
     if count := given.get("n_thresholds"):
         return Budget(count * n_columns, count, count * n_columns)
@@ -62,7 +69,7 @@ def input_budget(given: dict[str, Any], n_columns: int, capacity: Capacity | Non
     return Budget(total, 128, limit)
 
 
-def cell_budget(given: dict[str, Any], shape: Shape, capacity: Capacity | None) -> int:
+def cell_budget(given: dict[str, Any], shape: Shape, capacity: Capacity | Room | None) -> int:
     """The number of cells for `rewire`, which grows with the samples and the classes."""
     wanted = min(max(24 * (shape.samples * shape.classes) ** 0.5, _MIN_CELLS), _MAX_CELLS)
     wanted = max(int(wanted), 32 * shape.classes)
@@ -155,7 +162,7 @@ def _style(shape: Shape, n_cells: int) -> _Style:
 
 
 def evolution(
-    given: dict[str, Any], shape: Shape, capacity: Capacity | None, rng: np.random.Generator
+    given: dict[str, Any], shape: Shape, capacity: Capacity | Room | None, rng: np.random.Generator
 ) -> Evolution:
     """Plan the genetic algorithm.
 
@@ -187,11 +194,12 @@ def evolution(
         patterns = _patterns(patterns, shape.classes, width, rng)
     if len(np.unique(patterns, axis=0)) < shape.classes:
         raise ValueError("two classes have the same pattern: make the rows of patterns differ")
+    usual_similarity = "hamming" if "unknown" in given else "jaccard"
     population = given.get("population", 100)
     work = population * shape.samples * (n_cells + shape.classes * (width + 64))
     return Evolution(
         widths=(*((hidden + layer) // (layers - 1) for layer in range(layers - 1)), width),
-        comparator=Comparator(patterns.astype(bool), given.get("similarity", "jaccard")),
+        comparator=Comparator(patterns.astype(bool), given.get("similarity", usual_similarity)),
         rule=given.get("rule", 110),
         skip_connections=given.get("skip_connections", True),
         bias=bias,

@@ -12,6 +12,7 @@ from scipy.linalg import block_diag
 from scipy.spatial.distance import cdist
 
 from cellfab.capacity import LANES, Capacity
+from cellfab.host.corpse.defaults import Room
 from cellfab.host.learn.novelty.clusters import clusters, most_clusters
 from cellfab.host.learn.novelty.fences import fences
 from cellfab.host.learn.novelty.levels import even_thresholds
@@ -95,6 +96,16 @@ def fit_prototypes(
     readout = Comparator(patterns[:, is_used], "hamming")
     model = Model.of(scaling, replace(network, outputs=outputs), readout)
     return replace(model, head=Anomalies(novelty))
+
+
+def room_beside(detector: Model, n_classes: int, capacity: Capacity | None) -> Room | None:
+    """What is left of the board for a classifier of `n_classes`."""
+    if capacity is None:
+        return None
+    assert isinstance(detector.circuit, Network)
+    n_blocks = -(-(n_classes + detector.n_classes) // LANES)
+    words = detector.circuit.n_nodes + n_blocks * detector.circuit.n_features + detector.n_classes
+    return Room(capacity.nodes - detector.circuit.n_nodes, capacity.memory_words - words)
 
 
 def with_unknown(classifier: Model, detector: Model) -> Model:

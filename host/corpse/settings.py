@@ -40,6 +40,10 @@ def check_combinations(given: dict[str, Any]) -> None:
         require_in("patterns", patterns, ("block", "random"))
     if given["coding"] == "bits":
         _refuse_both(given, "coding", "n_thresholds")
+    if "unknown" in given and given.get("similarity") == "jaccard":
+        raise ValueError("similarity='jaccard' can only rank classes: unset it, or unset unknown")
+    if "unknown" in given and "max_luts" in given:
+        raise ValueError("max_luts cannot bound the prototypes of unknown: unset one of them")
     if given["solver"] != "rewire":
         return
     for name, value in _FIXED_BY_REWIRE.items():

@@ -28,7 +28,7 @@ class Request(NamedTuple):
 
     given: dict[str, Any]
     """The estimator's settings that are not None."""
-    capacity: Capacity | None
+    capacity: Capacity | defaults.Room | None
     rng: np.random.Generator
     verbose: bool
 
@@ -49,14 +49,13 @@ class _Solution(NamedTuple):
 
 
 def solve(
-    examples: Examples, image_shape: tuple[int, ...], request: Request
+    examples: Examples, scaling: Scaling, image_shape: tuple[int, ...], request: Request
 ) -> tuple[Model, dict[str, list[float]]]:
     """Return a model and its training curves.
 
     The model's labels are the class indices, and its front end has no names.
     """
     given, capacity, rng, verbose = request
-    scaling = Scaling.fit(examples.X)
     budget = defaults.input_budget(given, examples.X.shape[1], capacity)
 
     def without(held: np.ndarray) -> _Task:

@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sklearn.datasets import load_digits, make_blobs
 
 import cellfab
-from cellfab import ReservoirClassifier
+from cellfab import CorpseClassifier, ReservoirClassifier
 from cellfab.boards import capacity_of
 from cellfab.host import inference
 from cellfab.model import REJECTED, UNKNOWN
@@ -16,7 +16,7 @@ from cellfab.program import compile_model
 from cellfab.sim import golden
 
 EXAMPLE = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "make_gestures.py"))
-FOR_TABLES = [ReservoirClassifier]
+FOR_TABLES = [CorpseClassifier, ReservoirClassifier]
 NOISE = np.repeat([0.15, 15], 3)[:, None]
 RAILS = np.repeat([4, 2000], 3)[:, None]
 
@@ -64,6 +64,8 @@ def test_the_gesture_model_rejects_what_is_no_gesture(n_channels, seed):
 @pytest.mark.parametrize(
     "classifier",
     [
+        CorpseClassifier(),
+        CorpseClassifier(board="tangnano9k", coding="bits"),
         ReservoirClassifier("flat"),
         ReservoirClassifier("image", pool="any"),
         ReservoirClassifier("image", pool="count"),
@@ -77,7 +79,7 @@ def test_unknown_costs_little_accuracy_and_fits_the_board(classifier, tmp_path):
     train, test = np.split(rng.permutation(len(y)), [1000])
     plain = classifier.set_params(random_state=0).fit(X[train], y[train])
     wary = clone(plain).set_params(unknown=0.02).fit(X[train], y[train])
-    compile_model(model := wary.model_, capacity_of("icebreaker"))
+    compile_model(model := wary.model_, capacity_of(wary.board))
     assert wary.score(X[test], y[test]) > plain.score(X[test], y[test]) - 0.05
     assert 0.005 < unknown_share(wary, X[test]) < 0.04
     noise = rng.integers(17, size=(100, 64))
@@ -116,3 +118,16 @@ def test_the_classes_must_leave_scores_for_unknown(make):
         make(unknown=0.01).fit(X, y)
     with pytest.raises(ValueError, match="unknown must be a share"):
         make(unknown=1).fit(X, y)
+
+
+def test_the_genetic_algorithm_takes_hamming_for_unknown():
+    X, y = make_blobs(200, 4, random_state=0)
+    classifier = CorpseClassifier(solver="ga", generations=60, unknown=0.01, random_state=0)
+    assert classifier.fit(X, y).score(X, y) > 0.9
+    assert unknown_share(classifier, X + 30) == 1
+
+
+@pytest.mark.parametrize("setting", [{"similarity": "jaccard"}, {"max_luts": 500}])
+def test_a_setting_that_cannot_carry_unknown_is_refused_by_name(setting):
+    with pytest.raises(ValueError, match=f"^{next(iter(setting))}.*unknown"):
+        CorpseClassifier(unknown=0.01, **setting).fit(*make_blobs())

@@ -5,14 +5,16 @@ from scipy.sparse import csr_array
 from sklearn.cluster import kmeans_plusplus
 
 _ITERATIONS = 8
-_ROWS_A_CLUSTER, _VALUES_A_CLUSTER = 4, 100
+_ROWS_A_CLUSTER = 4
+_ROWS_A_LINE = 200
+"""The rows that a cluster needs in one column. That falls with the square of the columns."""
 _RARITY = 0.1
 """What a cluster that is e times rarer adds to a distance, as a share of the usual distance."""
 
 
 def most_clusters(labels: np.ndarray, n_columns: int) -> int:
     """The clusters that a table can support. In few columns, more would trace its strays."""
-    return max(len(labels) * n_columns // _VALUES_A_CLUSTER, 2 * len(np.unique(labels)), 4)
+    return max(len(labels) * n_columns**2 // _ROWS_A_LINE, 2 * len(np.unique(labels)), 4)
 
 
 def clusters(
