@@ -50,7 +50,7 @@ def export_verilog(
     require_replaceable(vectors, is_ours=starts_like(vectors, rb"[0-9a-f]{2,}_[0-9a-f]{2,}"))
     contents = {
         path: f"{header(circuit)}\n{verilog.module(circuit, name)}",
-        bench: testbench(circuit, name, vectors.name, len(samples)),
+        bench: testbench(circuit, name, vectors.name, samples),
         vectors: vector_file(circuit, samples),
     }
     for target, text in contents.items():

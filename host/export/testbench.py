@@ -5,6 +5,8 @@ import numpy as np
 from cellfab.hdl.frozen import Circuit
 from cellfab.hdl.frozen.verilog import identifier
 from cellfab.host.export.probes import expected_results
+from cellfab.model import REJECTED
+from cellfab.sim import golden
 
 
 def vector_file(circuit: Circuit, samples: np.ndarray) -> str:
@@ -14,14 +16,14 @@ def vector_file(circuit: Circuit, samples: np.ndarray) -> str:
     return "".join(f"{out:0{result_digits}x}_{word:0{sample_digits}x}\n" for out, word in pairs)
 
 
-def testbench(circuit: Circuit, name: str, vectors: str, count: int) -> str:
+def testbench(circuit: Circuit, name: str, vectors: str, samples: np.ndarray) -> str:
     """`vectors` is the vector file's name, in characters that need no escaping."""
     return f"""\
 // Sends every vector twice: back to back, which checks the latency and one result a clock, then
 // with random stalls on both sides. Prints PASS or FAIL.
 // Run it beside {vectors}, or name that file with +vectors=PATH.
 module {identifier(f"{name}_tb")};
-    localparam COUNT = {count}, LATENCY = {circuit.latency};
+    localparam COUNT = {len(samples)}, LATENCY = {circuit.latency};
     localparam IN = {circuit.sample.width}, OUT = {circuit.result.size};
 
     reg [OUT+IN-1:0] vectors [0:COUNT-1];
@@ -46,7 +48,7 @@ module {identifier(f"{name}_tb")};
             $display("FAIL: cannot read %0d vectors from %0s", COUNT, path);
             $finish;
         end
-        forever #5 clk = ~clk;
+{_note_on_verdicts(circuit, samples)}        forever #5 clk = ~clk;
     end
 
     always @(posedge clk) begin
@@ -75,3 +77,12 @@ module {identifier(f"{name}_tb")};
     end
 endmodule
 """
+
+
+def _note_on_verdicts(circuit: Circuit, samples: np.ndarray) -> str:
+    """Returns a line that says so if a pass would say nothing of the samples that are accepted."""
+    novelty = circuit.model.head.novelty
+    if not (novelty and novelty.rejects(golden.tally(circuit.model, samples).scores).all()):
+        return ""
+    note = f"every label here is {REJECTED}; give export_verilog normal rows as X to test the rest"
+    return f'        $display("NOTE: {note}");\n'

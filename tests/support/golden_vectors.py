@@ -105,7 +105,7 @@ def anomalies_at_the_threshold() -> Vector:
     cases = [
         ([1, 1, 0, 0], [2, -1], 0),  # -2
         ([1, 0, 0, 0], [0, -3], 255),  # 0
-        ([0, 1, 1, 0], [0, 1], 0),  # -1
+        ([0, 0, 1, 1], [-2, 1], 0),  # -1
         ([0, 0, 0, 0], [-2, -3], 255),  # 2
     ]
     samples, scores, winners = map(np.array, zip(*cases, strict=True))
@@ -141,9 +141,11 @@ def unknown_at_the_largest_distance() -> Vector:
 def a_sum_past_32_bits() -> Vector:
     """The magnitudes add up to 2**32 and to one more, which 32 bits would hold as 0 and 1."""
     most = 2**31 - 1
-    cases = [("0", [most, -most, 2], 255), ("1", [most, -most, 3], 255)]
-    head = Anomalies(Novelty("sum", n_scores=3, threshold=most))
-    return _weighed_bits("a sum past 32 bits", [[0], [0], [1]], [most, -most, 2], head, cases)
+    cases = [("0", [most, -most, 2, 0], 255), ("1", [most, -most, 3, 0], 255)]
+    head = Anomalies(Novelty("sum", n_scores=4, threshold=most))
+    return _weighed_bits(
+        "a sum past 32 bits", [[0], [0], [1], [0]], [most, -most, 2, 0], head, cases
+    )
 
 
 def levels_at_their_edges() -> Vector:

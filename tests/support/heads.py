@@ -23,6 +23,12 @@ def novelty(measure, n_scores, threshold, *, n_ranked=0):
 
 def edge_cases(rng, kind, count):
     """Yield pairs of a row of scores, up to the largest that a board holds, and a head."""
+    if kind == "sum":  # These sums pass 32 bits, some of them before their last score.
+        for n_scores in range(2, 7):
+            yield (
+                np.resize([_LARGEST, -_LARGEST, 2, 0], n_scores),
+                novelty(kind, n_scores, _LARGEST),
+            )
     for _ in range(count):
         n_scores, bits = int(rng.choice([1, 2, 3, 6])), int(rng.choice([3, 7, 8, 15, 16, 29, 31]))
         near = np.array([0, 1, 2**bits - 1, 2**bits, rng.integers(2**bits)]).clip(max=_LARGEST)

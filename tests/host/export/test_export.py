@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from cellfab.host.export.frozen import export_verilog
-from cellfab.model import Classes, FrontEnd, Scaling, Values
+from cellfab.model import Classes, Comparator, FrontEnd, Scaling, Values
 from cellfab.sim import golden
 from cellfab.sim.random_models import (
     random_network,
@@ -14,7 +14,7 @@ from cellfab.sim.random_models import (
     random_samples,
     with_random_head,
 )
-from support.heads import values
+from support.heads import novelty, values
 
 
 def run_testbench(done, *arguments):
@@ -56,6 +56,23 @@ def test_each_head_passes_and_is_explained(kind, n_ranked, says, scores, tmp_pat
     assert run_testbench(done) == "PASS: 200 vectors"
     assert len({line.split("_")[0][-2:] for line in done.vectors.read_text().split()}) > 1
     assert says in done.module.read_text()
+
+
+def test_vectors_reach_a_rare_verdict_or_the_bench_says_that_they_do_not(tmp_path):
+    rng = np.random.default_rng(0)
+    plain = random_network(rng, n_integers=0, n_bits=40, n_inputs=40, n_cells=0, n_classes=1)
+    inputs = {"columns": np.arange(40), "thresholds": np.zeros(40, int), "bits": np.full(40, -1)}
+    network = replace(plain.circuit, outputs=np.arange(40), **inputs)
+    # A sample is normal if it has at least 19 of the 20 odd bits, as few random ones do.
+    readout = Comparator(np.arange(40)[None] % 2, "hamming")
+    model = replace(plain, circuit=network, readout=readout, head=novelty("nearest", 1, -18))
+    done = export_verilog(model, tmp_path / "model.v")
+    assert 40 < done.vectors.read_text().count("00_") < 160
+    assert "NOTE" not in done.testbench.read_text()
+
+    done = export_verilog(model, tmp_path / "model.v", X=np.zeros((3, 40)))
+    assert "NOTE: every label here is 255" in done.testbench.read_text()
+    assert run_testbench(done) == "PASS: 3 vectors"
 
 
 def test_the_header_is_enough_to_read_a_value(classifier, tmp_path):
