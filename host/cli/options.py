@@ -62,7 +62,8 @@ def file_options(
     ] = None,
     labels: Annotated[str | None, Option(metavar="FILE", help="Labels in a file apart.")] = None,
     label_from: Annotated[
-        Literal["name", "folder", "whole-name", "unnumbered", "upper-folder"] | None,
+        Literal["name", "folder", "whole-name", "unnumbered", "unnumbered-folder", "upper-folder"]
+        | None,
         Option(help="The part of each file's path that is its label."),
     ] = None,
     window: Annotated[int | None, Option(min=2, help="Cut recordings to so many rows.")] = None,

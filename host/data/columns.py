@@ -39,6 +39,8 @@ def learn_columns(sheets: Sequence[Sheet], context: Context) -> Schema:
         left_out |= {} if label is None else {label: "the labels come from elsewhere"}
         label = None
     elif label is None and context.labelled and (rest := [c for c in free if c not in left_out]):
+        if context.task in (None, "classify"):
+            guesses.check_no_rival(sheet, rest)
         if context.task == "regress":
             label = rest[-1]
         elif context.task != "detect" or options.normal:
@@ -49,6 +51,8 @@ def learn_columns(sheets: Sequence[Sheet], context: Context) -> Schema:
         if chosen.get(c) == "text" or guesses.holds_categories(sheet, c):
             values = _common_values(sheets, c)
             why = guesses.idle_text(len(values), sum(map(len, sheets)), recorded=recorded)
+            if label is None and not options.labels and len(sheets) > 1:
+                why = "it repeats each file's path" if guesses.repeats_the_path(sheets, c) else why
             if why and c not in wanted:
                 left_out[c] = why
                 continue

@@ -1,5 +1,6 @@
 """Labels that are not in the data: those of a file apart, and those in the files' paths."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,20 +10,23 @@ from cellfab.host.data import formats
 from cellfab.host.data.dataset import Context, Dataset, Options
 from cellfab.host.data.fields import look_up
 from cellfab.host.data.guesses import files as guesses
+from cellfab.host.data.guesses.label_files import listed_labels
 from cellfab.host.data.guesses.tasks import NORMAL_WORDS
 from cellfab.host.data.labels import array_labels, make_labels
 from cellfab.host.data.sheet import Sheet
 
 _PARTS = {
     "whole-name": "each file's name",
-    "unnumbered": "each file's name, less the number or date at its end",
+    "unnumbered": "each file's name, less the number or date",
     "folder": "each file's folder",
-    "unnumbered-folder": "each file's folder, less the number or date at its end",
+    "unnumbered-folder": "each file's folder, less the number or date",
     "upper-folder": "the folder above each file's folder",
 }
 
 
-def with_labels(data: Dataset, context: Context, *, one_each: bool) -> Dataset:
+def with_labels(
+    data: Dataset, context: Context, ids: Sequence[str] = (), *, one_each: bool
+) -> Dataset:
     """The data, labelled as the options say, or else by its paths if it has no labels of its own.
 
     A file of labels that fits neither the samples nor the files is passed on as it is.
@@ -31,7 +35,7 @@ def with_labels(data: Dataset, context: Context, *, one_each: bool) -> Dataset:
     if not context.labelled:
         return replace(data, y=None)
     if options.labels:
-        return replace(data, y=_listed_labels(Path(options.labels), data, options))
+        return replace(data, y=_listed_labels(Path(options.labels), data, context, ids))
     if context.task == "detect" and data.y is None and not options.label_from:
         return _by_normal_names(data, context)
     by_path = len(data.files) > 1
@@ -74,14 +78,11 @@ def _by_normal_names(data: Dataset, context: Context) -> Dataset:
     return replace(data, y=make_labels(labels, data.file_of))
 
 
-def _listed_labels(path: Path, data: Dataset, options: Options) -> np.ndarray:
-    """The labels of a file: beside the data files' names, or in the order of samples or files."""
-    plain = Options(header=0, encoding=options.encoding)
+def _listed_labels(path: Path, data: Dataset, context: Context, ids: Sequence[str]) -> np.ndarray:
+    """The labels of a file: beside the rows' ids or the files' names, or in their order."""
+    plain = Options(header=0, encoding=context.options.encoding)
     sheet = formats.load(path, Context(plain, None, (), True, []))
     assert isinstance(sheet, Sheet)
-    worded = map(sheet.words, range(len(sheet.columns)))
-    texts = [np.array(words, object)[codes] for words, codes in worded]
-    if len(texts) > 1 and all(set(column) <= {"0", "1"} for column in texts):
-        return array_labels(np.array(texts, int).T)
-    y = array_labels(guesses.listed_labels(texts, sheet.header, data))
-    return y[data.file_of] if len(y) == len(data.files) > 1 else y
+    y, how = listed_labels(sheet, data, ids)
+    context.notes.append(f"label: from {path}, {how}")
+    return array_labels(y)

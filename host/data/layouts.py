@@ -8,7 +8,7 @@ import numpy as np
 from cellfab.host.data.columns import Roles, learn_columns, match_columns
 from cellfab.host.data.dataset import Context, Dataset, Samples, Schema, stack_series
 from cellfab.host.data.errors import InputError
-from cellfab.host.data.guesses import columns, dialect, files, samples
+from cellfab.host.data.guesses import columns, dialect, files, label_files, samples
 from cellfab.host.data.label_sources import with_labels
 from cellfab.host.data.labels import joined_labels
 from cellfab.host.data.recordings import cut_recordings
@@ -30,7 +30,9 @@ def of_sheets(sheets: list[Sheet], context: Context) -> Dataset:
     starts = np.cumsum([0, *map(len, sheets[:-1])])
     gaps = np.concatenate([sheet.gaps + start for sheet, start in zip(sheets, starts, strict=True)])
     one_each = samples.may_be_one_each(len(sheets), len(gaps), options)
-    rows = with_labels(as_rows(sheets, roles, schema, context), context, one_each=one_each)
+    has_ids = options.labels and len(sheets) == 1 and 0 not in roles[0].features
+    ids = label_files.texts(sheets[0], 0).tolist() if has_ids else ()
+    rows = with_labels(as_rows(sheets, roles, schema, context), context, ids, one_each=one_each)
     _note_reading(sheets, context)
     if trained and not schema.cut:
         return rows

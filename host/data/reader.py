@@ -58,6 +58,13 @@ def read(
     return with_targets(data, context) if labelled else data
 
 
+def options_for_other_formats(paths: Sequence[str]) -> list[str]:
+    """The names of the options of a dialect that none of these files' formats has."""
+    found = [data_files(p, "train")[0] if p.is_dir() else [p] for p in map(Path, paths)]
+    used = {format_of(file) or "delimited" for files in found for file in files}
+    return [name for name, takers in _FOR_FORMATS.items() if not used & takers]
+
+
 def _load(paths: list[Path], context: Context) -> list[Sheet | Samples]:
     """The content of each data file. The other files of a folder are named in the notes."""
     files, others, part = [], [], "test" if context.schema else "train"

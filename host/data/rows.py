@@ -53,6 +53,7 @@ def _fault(sheet: Sheet, row: int, column: int, *, is_label: bool, in_training: 
         return [
             f"the label is missing ({field!r})",
             field and "give --exact-labels if it is a class",
+            "give --label COLUMN" if np.mean(np.array(sheet.sample(column)) == "") > 0.5 else "",
         ]
     if is_number(field) and sheet.numbers(column)[1][row]:
         return [f"{field!r} does not have the decimal mark {sheet.dialect.get('decimal', '.')!r}"]

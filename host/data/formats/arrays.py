@@ -1,6 +1,7 @@
 """The npy and npz files of numpy."""
 
 import io
+import math
 import re
 from pathlib import Path
 
@@ -22,7 +23,9 @@ def load(path: Path, context: Context) -> Sheet | Samples:
     try:
         loaded = np.load(io.BytesIO(read_bytes(path)))
         if isinstance(loaded, np.ndarray):
-            return of_arrays(str(path), loaded, None)
+            model = context.schema
+            shapes = (model.shape, (math.prod(model.shape),)) if model and not model.cut else ()
+            return of_arrays(str(path), loaded[None] if loaded.shape in shapes else loaded, None)
         check_limits(path, bytes=sum(item.file_size for item in loaded.zip.infolist()))
         keys = {re.sub(f"_?{part}_?", "", name.lower()): name for name in loaded}
         X = next((loaded[keys[key]] for key in _SAMPLE_KEYS if key in keys), None)

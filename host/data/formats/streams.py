@@ -9,6 +9,7 @@ from xopen import xopen
 
 from cellfab.host.data.dataset import Context
 from cellfab.host.data.errors import LIMITS, InputError, check_limits
+from cellfab.host.data.guesses.files import may_be_data
 
 
 def read_bytes(path: Path) -> bytes:
@@ -25,7 +26,7 @@ def _open(path: Path) -> IO[bytes]:
     if path.suffix.lower() != ".zip":
         return xopen(path, "rb", threads=0)
     with ZipFile(path) as archive:
-        names = [name for name in archive.namelist() if not name.startswith("__MACOSX")]
+        names = list(filter(may_be_data, archive.namelist()))
         if len(names) != 1:
             raise InputError(path, f"an archive of {len(names)} files", "unpack it into a folder")
         return archive.open(names[0])
@@ -54,4 +55,4 @@ def read_text(path: Path, context: Context) -> tuple[str, str]:
     # Serial monitors on Windows add a carriage return to the one that the board sent.
     for line_end in ("\r\r\n", "\r\n", "\r") if "\r" in text else ():
         text = text.replace(line_end, "\n")
-    return text.replace("\0", ""), encoding
+    return text.replace("\0", "").removesuffix("\x1a"), encoding  # Ctrl-Z ends some loggers' files.

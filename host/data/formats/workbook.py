@@ -30,7 +30,7 @@ def load(path: Path, context: Context) -> Sheet:
         columns=[pa.array(column) for column in zip(*texts[head.start - 1 :], strict=True)],
         lines=np.arange(head.start, len(values) + 1),
         typed=np.array(typed[head.start - 1 :], float),
-        dialect={"sheet": page.name} if len(pages) > 1 else {},
+        dialect={"sheet": page.name} if len(pages) > 1 or context.options.sheet else {},
     )
     return trimmed(sheet, head, context)
 

@@ -63,7 +63,8 @@ def bookkeeping(sheet: Sheet, column: int, *, recorded: bool) -> str | None:
         return "unsure" if steady and column == 0 and (steps >= 0).all() else None
     is_time = TIME_NAME.fullmatch(key(name)) or re.fullmatch(r"(t|ts|ms|us)(_[mun]?s)?", name)
     mentions_time = recorded and re.search(r"(?i)(\b|_)time(stamp)?(\b|_)", name)
-    if (is_time or mentions_time) and (rises or (numbers > 1e9).all()):
+    falls = recorded and len(steps) > 0 and np.mean(steps < 0) >= 0.85
+    if (is_time or mentions_time) and (rises or falls or (numbers > 1e9).all()):
         return "time"
     is_id = _ID_NAME.fullmatch(key(name)) or re.search(r"(?i:[ _]id)$|[a-z]I[dD]$", name)
     is_counter = is_id or not name or _COUNTER_NAME.fullmatch(key(name))
@@ -127,6 +128,24 @@ def typos(counts: Counter[str]) -> dict[str, str]:
     commonest: dict[str, str] = {}
     usual = {word: commonest.setdefault(key(word), word) for word, _ in counts.most_common()}
     return {w: u for w, u in usual.items() if len(w) > 1 and 4 * counts[w] <= counts[u]}
+
+
+def check_no_rival(sheet: Sheet, columns: list[int]) -> None:
+    """Refuse to pass over words that may be the label, for a last column of numbers."""
+    n_values, is_worded = len(set(sheet.sample(columns[-1]))), sheet.numbers(columns[-1])[1].any()
+    rivals = [c for c in columns[:-1] if key(sheet.names[c]) in ("activity", "gesture")]
+    if not sheet.header and n_values > 20 and 1 < len(columns) <= SHORTEST_SERIES:
+        rivals = [c for c in columns[:1] if 1 < len(set(sheet.sample(c))) <= 20]
+    for name in (sheet.names[c] for c in rivals if holds_categories(sheet, c)):
+        if not is_worded and n_values != 2:
+            hints = f"give --label {name!r}", f"give --text {name!r}"
+            raise InputError(sheet.source, f"{name!r} may be the label", *hints)
+
+
+def repeats_the_path(sheets: Sequence[Sheet], column: int) -> bool:
+    """Whether a column only has a word of its file's path, and so would give the class away."""
+    found = [(key(one.source), one.words(c)[0]) for one, c in same_column(sheets, column)]
+    return all(len(words) == 1 and key(words[0]) in path for path, words in found)
 
 
 def unnamed_label(sheets: Sequence[Sheet], columns: list[int]) -> int | None:

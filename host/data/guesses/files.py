@@ -6,12 +6,9 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-
-from cellfab.host.data.dataset import Dataset, Options, Samples
+from cellfab.host.data.dataset import Options, Samples
 from cellfab.host.data.errors import InputError, listed
 from cellfab.host.data.fields import clean, key
-from cellfab.host.data.guesses.columns import LABEL_NAMES
 from cellfab.host.data.sheet import Sheet
 from cellfab.host.data.suffixes import SUFFIXES, format_of, plain_name
 
@@ -22,19 +19,27 @@ _PARTS = {
     "test": re.compile(r"(?i)(^|[-_.])(test(ing)?|t10k)($|[-_.])"),
 }
 _TAKE = re.compile(
-    r"""(?<=.) (?:
-        (?P<sure> [ ._-]+\d{4}-?\d\d-?\d\d.*                     # A date or a Unix time
+    r"""(?P<date> ^\d{4}-?\d\d-?\d\d[-\d_.T ]*[-_. ](?=[^\W\d]) )  # A date or a Unix time
+    | ^\d+[ _-](?=\D+$) | (?<=.) (?:
+        (?P<sure> [ ._-]+\d{4}-?\d\d-?\d\d.*                     # The same at the end
         | (?<!\d)\.(?=.*\d).{7,} | \.(?=[a-z\d]{7})\d*[a-z]+\d.*  # An id after a dot
         | [ ]?\(\d+\) | (?:[ _-]+|(?<=[^\W\d]))0+[01]            # (2), or the start of 01, 02, ...
-        | [ _-]+(?i:take|run|rep|trial|session|sample)[ _-]?\d+ )
-        | [ ._-]+\d+ | (?<=[^\W\d])\d+ | (?<!\d)\..+             # These may be part of a class.
+        | [ _-]+(?i:take|rep|trial|session|sample)[ _-]?\d+ )
+        | [ ._-]+\d+ | (?<=[^\W\d])\d+ | (?<!\d)\..+
     ) $""",
     re.VERBOSE,
 )
+"""What may tell the files of one class apart. Outside the named groups, it may be of the class."""
 _SITTING = re.compile(r"(?i)(day|session|take|run|trial|rec\w*)[ _-]?\d+|[-\d_ ]{10,}")
+_PERSON = re.compile(r"(?i)(user|subject|person|participant)[ _-]?\d+")
 _SENSOR = re.compile(
     r"(?i)(?<![a-z])(acc(?=el|\b|[_\d])|gyr|mag(?=neto|\b|[_\d])|gravity|orientation|baro)"
 )
+
+
+def may_be_data(name: str) -> bool:
+    """Whether a path in a folder or an archive is neither hidden nor named like a side file."""
+    return not (_HIDDEN.search(name) or _NOT_DATA.search(name) or name.endswith("/"))
 
 
 def data_files(folder: Path, part: str) -> tuple[list[Path], list[Path]]:
@@ -45,14 +50,17 @@ def data_files(folder: Path, part: str) -> tuple[list[Path], list[Path]]:
     inner = [file.relative_to(folder) for file in folder.rglob("*") if file.is_file()]
     inner.sort(key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), "\0".join(file.parts)))
     found = {file: format_of(file) for file in inner if not _HIDDEN.search(file.as_posix())}
-    named = [file for file in found if not _NOT_DATA.search(file.as_posix())]
+    named = [file for file in found if may_be_data(file.as_posix())]
     # The last one stays, so a table that was saved in several formats is read once.
     tables = [file for kind in reversed(SUFFIXES) for file in named if found[file] == kind]
     once = set({plain_name(file).with_suffix(""): file for file in tables}.values())
     images = [file for file in found if found[file] == "images"]
     files = [file for file in found if found[file] == "idx" and "labels" not in file.name]
     files = files or [file for file in named if found[file] == "ts"]
+    once -= {file.with_suffix(".txt") for file in images}  # Captions, or the boxes of objects.
+    once -= {file for file in once if part == "test" and file.stem.lower() == "labels"}
     files = files or max([file for file in named if file in once], images, key=len)
+    files = files or [file for file in named if file.suffix.lower() == ".zip"]
     parts = {name: [f for f in files if word.search(f.parts[0])] for name, word in _PARTS.items()}
     if not (files := parts[part] if all(parts.values()) else files):
         cause = f"no tables, series or images among its files ({listed(list(found), 3)})"
@@ -89,9 +97,9 @@ def spellings(file: str) -> dict[str, str]:
     name, folder = clean(path.stem), clean(path.parent.name)
     return {
         "whole-name": name,
-        "unnumbered": _TAKE.sub("", name, 1),
+        "unnumbered": _TAKE.sub("", name),
         "folder": folder,
-        "unnumbered-folder": _TAKE.sub("", folder, 1),
+        "unnumbered-folder": _TAKE.sub("", folder),
         "upper-folder": clean(path.parent.parent.name),
     }
 
@@ -108,48 +116,38 @@ def label_source(files: Sequence[str], options: Options, *, one_each: bool) -> s
             cause = f"the folders ({folders[0]}) or the file names ({bare[0]}) may be the classes"
             raise InputError(files[0], cause, "give --label-from folder", "give --label-from name")
         source = "folder" if unnamed or n_folders < len(files) else "name"
+        if source == "folder" and len(set(uppers)) > 1 and all(map(_PERSON.fullmatch, folders)):
+            cause = f"the folders ({folders[0]}) or those above ({uppers[0]}) may be the classes"
+            hints = "give --label-from folder", "give --label-from upper-folder"
+            raise InputError(files[0], cause, *hints)
     is_dated = len(set(bare_folders)) == 1 and all(map(_is_a_take, folders))
     sittings = n_folders == 1 or is_dated or all(map(_SITTING.fullmatch, folders))
     if source == "folder" and sittings and len(set(uppers)) > 1:
         return "upper-folder"
     if source == "folder" and len(set(bare_folders)) > 1 and all(map(_is_a_take, folders)):
         return "unnumbered-folder"
-    if source not in (None, "name"):
+    as_is, less = "whole-name", "unnumbered"
+    if source == "folder" and not options.label_from and n_folders == len(files):
+        whole, bare, as_is, less = folders, bare_folders, "folder", "unnumbered-folder"
+    elif source not in (None, "name"):
         return str(source)
     sure = {short for short, name in zip(bare, whole, strict=True) if _is_a_take(name)}
     merged = Counter(dict(zip(whole, bare, strict=True)).values())
     unsure = [short for short, count in merged.items() if count > 1 and short not in sure]
     if len(merged) == 1 or not (unsure or sure):
-        return "whole-name"
-    if unsure and not (images or (one_each and max(merged.values()) > 2)):
+        return as_is
+    if unsure and not (
+        images or (one_each and min(merged.values()) > 1 and max(merged.values()) > 2)
+    ):
         alike = [name for name, short in zip(whole, bare, strict=True) if short == unsure[0]]
-        hints = "give --label-from unnumbered for one", "give --label-from whole-name for several"
+        hints = f"give --label-from {less} for one", f"give --label-from {as_is} for several"
         raise InputError(listed(alike, 3), "these may be one class or several", *hints)
-    return "unnumbered"
+    return less
 
 
 def _is_a_take(name: str) -> bool:
-    """Whether a name ends in what can only be a date or the number of a repetition."""
-    return bool((ending := _TAKE.search(name)) and ending["sure"])
-
-
-def listed_labels(
-    texts: list[np.ndarray], header: Sequence[str] | None, data: Dataset
-) -> np.ndarray:
-    """The labels among the columns of a file of them, put in the files' order if it names them."""
-    names = header or [column[0] for column in texts]
-    named = [c for c, name in enumerate(names) if key(name) in LABEL_NAMES]
-    y = texts[named[0] if named else -1]
-    for column in texts if len(data.files) > 1 < len(texts) else ():
-        rows = {Path(name).name: row for row, name in enumerate(column)}
-        found = [rows.get(Path(file).name, rows.get(Path(file).stem, -1)) for file in data.files]
-        if -1 not in found and len(set(found)) == len(found):
-            return y[found]
-        if max(found) >= 0 and any(format_of(Path(name)) for name in column[-1:]):
-            file = data.files[found.index(min(found))]
-            raise InputError(file, "not named once in --labels", "list each file once")
-    is_extra = named or len(y) not in (len(data), len(data.files))
-    return y[1:] if not header and is_extra and y[0] not in y[1:] else y
+    """Whether a name has what can only be a date or the number of a repetition, and no more."""
+    return {bool(found.lastgroup) for found in _TAKE.finditer(name)} == {True}
 
 
 def check_one_sensor(sheets: Sequence[Sheet], clocks: Sequence[list[int]]) -> None:

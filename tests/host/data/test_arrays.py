@@ -1,4 +1,5 @@
 import gzip
+from functools import partial
 
 import numpy as np
 import pytest
@@ -146,6 +147,19 @@ def test_images_take_labels_from_their_names_or_a_file(load):
     assert load(files).y.tolist() == list("hhvv")
     files["d/list.csv"] = "file,kind\nv.2.png,c\nh.10.png,b\nh.2.png,a\nv.10.png,c\n"
     assert load(files, labels="d/list.csv").y.tolist() == list("abcc")
+
+
+def test_a_caption_beside_each_image_is_no_table(load):
+    files = pictures(np.uint8, [f"{label}/{n}.png" for label in "hv" for n in (1, 2)])
+    captions = {name.replace(".png", ".txt"): "0 0.5 0.5 0.2 0.2\n" for name in files}
+    assert load(files | captions).schema.kind == "image"
+
+
+def test_an_array_may_be_one_sample(load):
+    for X in (IMAGES, IMAGES.reshape(6, -1)):
+        trained = load({"d.npz": partial(np.savez, X=X, y=LABELS)})
+        later = load({"one.npy": partial(np.save, arr=X[1])}, trained=trained, labelled=False)
+        np.testing.assert_array_equal(later.X, X[1:2])
 
 
 def test_an_array_for_each_class(load):

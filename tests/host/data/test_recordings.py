@@ -1,4 +1,5 @@
 import re
+import zipfile
 from functools import partial
 
 import numpy as np
@@ -101,7 +102,10 @@ def test_a_cut_off_line_or_gesture_is_reported_or_skipped(tmp_path, change, mess
     assert_clean(read([tmp_path], Options(skip_bad_lines=True)))
 
 
-@pytest.mark.parametrize("pattern", ["{0}.16581672810{1}.csv", "{0}_{1}.csv", "{0}/take{1}.csv"])
+@pytest.mark.parametrize(
+    "pattern",
+    ["{0}.16581672810{1}.csv", "{0}_{1}.csv", "{0}/take{1}.csv", "{1}_{0}.csv", "{0}_{1}/Data.csv"],
+)
 def test_a_file_for_each_sample(tmp_path, pattern):
     for index, (gesture, name) in enumerate(zip(X, Y, strict=True)):
         rows = rows_of(gesture).splitlines(keepends=True)
@@ -181,6 +185,9 @@ def gestures(count):
         ("run/day1/Data run/day2/Data walk/day1/Data", "run run walk"),
         ("mon/gear1/x mon/gear2/x tue/gear1/x", "gear1 gear2 gear1"),
         ("NA no", "NA no"),
+        ("ann_run_01 ann_run_02 ann_sit_01", "ann_run ann_run ann_sit"),
+        ("2024-03-01_run 2024-03-01_sit 2024-03-02_10-15_run", "run sit run"),
+        ("1_walk 2_run", "1_walk 2_run"),
     ],
 )
 def test_the_class_in_a_path(load, names, classes):
@@ -231,6 +238,28 @@ def test_side_files_are_left_out_and_named(load):
     data = load(files)
     assert data.y.tolist() == Y
     assert data.notes[0].startswith("left out 6 other file(s): d/flex/meta/time.csv")
+
+
+def test_an_archive_for_each_sample_as_phyphox_exports_it(load):
+    def export(gesture, path):
+        with zipfile.ZipFile(path, "w") as file:
+            file.writestr("Raw Data.csv", HEADER + rows_of(gesture))
+            file.writestr("meta/device.csv", "property,value\nversion,1.1\n")
+
+    assert_clean(load({f"d/{Y[n]}_{n}.zip": partial(export, x) for n, x in enumerate(X)}))
+
+
+@pytest.mark.parametrize(
+    ("header", "stamp"),
+    [("", "2024/1/5,10:3:{second}"), ("time," + HEADER, "{left}"), ("gesture no," + HEADER, "{y}")],
+)
+def test_a_clock_or_a_copy_of_the_class_is_no_axis(load, header, stamp):
+    def take(n):
+        rows = enumerate(rows_of(X[n]).splitlines())
+        lines = [f"{stamp.format(second=t // 9, left=50 - t, y=Y[n])},{row}\n" for t, row in rows]
+        return header + "".join(lines) + "\x1a"
+
+    assert_clean(load({f"d/{Y[n]}/{n}.csv": take(n) for n in range(8)}))
 
 
 def swing(hertz, rate, seconds, stamp="time (s)", scale=1):

@@ -204,6 +204,40 @@ CASES = {
             for name, text in TWO.items()
         },
     ),
+    "folders of people": Case(
+        r"\(user1\) or those above \(a\)",
+        {f"d/{c}/user{n}/1.csv": capture(*[20] * 4) for c in "ab" for n in (1, 2)},
+    ),
+    "numbered folders": Case(
+        "a_1, a_2: these may be one",
+        {f"d/{c}_{n}/Data.csv": capture(*[20] * 4) for c in "ab" for n in (1, 2)},
+    ),
+    "numbered classes and another": Case(
+        "gear1, gear2, gear3: these may be one",
+        {
+            f"d/{n}.csv": table("", lambda i: "1.5," * 29 + "2.5")
+            for n in ("gear1", "gear2", "gear3", "idle")
+        },
+    ),
+    "activity before subject": Case(
+        "'activity' may be the label",
+        table("a,activity,subject", lambda i: f"{i % 7}.5,{'xy'[i % 2]}ay,{i // 10}"),
+    ),
+    "words before measurements": Case(
+        "'column 1' may be the label", table("", lambda i: f"{'xy'[i % 2]}ay,1,{i * 7 % 41}.5")
+    ),
+    "remarks in the last column": Case(
+        "'notes': the label is missing",
+        table("a,kind,notes", lambda i: f"{i % 7}.5,{'xy'[i % 2]}ay,", at5="1.5,xay,check"),
+        [GOOD],
+        values={"COLUMN": "kind"},
+    ),
+    "two classes marked": Case(
+        "y.csv, line 4: not one class",
+        {"d/x.csv": GOOD, "d/y.csv": table("p,q", lambda i: f"{i % 2},{1 - i % 2}", at4="1,1")},
+        [{"d/x.csv": GOOD, "d/y.csv": "p\nq\n" * 20}],
+        {"labels": "d/y.csv"},
+    ),
     "numbered classes": Case(
         "gear1, gear2: these may be one",
         {f"d/{n}.csv": capture(*[20] * 4) for n in ("gear1", "gear2", "speed1", "speed2")},
