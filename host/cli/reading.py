@@ -28,7 +28,8 @@ def read_sets(
         samples = samples | {"kind": None}
     # The schema holds what the options settled, so `test` gets only those that `data` cannot use.
     passed = {name: reading[name] for name in options_for_other_formats(data)} if test else {}
-    training, testing = read(data, Options(**reading | dict.fromkeys(passed), **samples)), None
+    kept = {name: value for name, value in reading.items() if name not in passed}
+    training, testing = read(data, Options(**kept, **samples)), None
     about = summary.about_data(training)
     if test:
         options = Options(labels=test_labels, skip_bad_lines=reading["skip_bad_lines"], **passed)

@@ -78,9 +78,9 @@ def as_rows(
     parts = [_labels(*pair, schema, context) for pair in zip(sheets, roles, strict=True)]
     y = labels.joined_labels(parts) if context.labelled else None
     data = Dataset.of_files(sheets, X=X.T, y=y, schema=schema)
-    names = _column_labels(
-        sheets, [one.find(schema.group) if schema.group else None for one in sheets]
-    )
+    groups = [(one, one.find(schema.group)) for one in sheets if schema.group]
+    parts = [None if c is None else labels.make_labels(*one.words(c)) for one, c in groups]
+    names = labels.joined_labels(parts) if parts else None
     return data if names is None else replace(data, groups=labels.distinct_labels(names)[1])
 
 
@@ -94,12 +94,6 @@ def _labels(sheet: Sheet, roles: Roles, schema: Schema, context: Context) -> np.
     if is_measured(sheet, roles.label, context):
         return sheet.numbers(roles.label)[0]
     return labels.make_labels(*sheet.words(roles.label))
-
-
-def _column_labels(sheets: Sequence[Sheet], columns: Sequence[int | None]) -> np.ndarray | None:
-    pairs = zip(sheets, columns, strict=True)
-    parts = [None if c is None else labels.make_labels(*sheet.words(c)) for sheet, c in pairs]
-    return labels.joined_labels(parts)
 
 
 def _values(

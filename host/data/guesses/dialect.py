@@ -51,7 +51,8 @@ def plain_text(text: str, context: Context) -> tuple[str, str, list[str] | None]
     if not context.options.header and (form := _named_values(lines)):
         separator = context.options.separator or "\t"
         return form[0].sub(lambda line: separator.join(line.groups()), text), separator, form[1]
-    separator = context.options.separator or _separator(lines, context)
+    separator = NO_SEPARATOR if _is_one_column(first_lines(text), context) else ""
+    separator = context.options.separator or separator or _separator(lines, context)
     for end in {";", "*", "$", "#", "!", "|"} - {separator}:
         if _on_most(lines, (r"" if end == ";" else r"\d") + f"[{end}] *$"):
             text = re.sub(f"(?m)[{end}] *$", "", text)
@@ -81,12 +82,18 @@ def _named_values(lines: Sequence[str]) -> tuple[re.Pattern[str], list[str]] | N
     return None
 
 
+def _is_one_column(lines: Sequence[str], context: Context) -> bool:
+    """Whether all commas are decimal marks, as the model's were or as the 0 in 2,07 shows."""
+    lines = [line.strip() for line in lines if "," in line]
+    is_likely = any(re.match(r"-?(0|[1-9]\d*),0\d", line) for line in lines)
+    if context.schema:
+        is_likely = len(context.schema.features) == 1 and context.trained("decimal") == ","
+    return is_likely and bool(lines) and all(map(NUMBER[","].match, lines))
+
+
 def _separator(lines: Sequence[str], context: Context) -> str:
     """The one that most lines have. Among several, it is the model's or else CleverCSV's choice."""
     trained, bare = context.trained("separator"), [re.sub('"[^"]*"', "0", s).strip() for s in lines]
-    reads_one = context.schema and len(context.schema.features) == 1
-    if reads_one and context.trained("decimal") == "," and all(map(NUMBER[","].match, lines)):
-        return NO_SEPARATOR
     bare = [line.removesuffix(";") if line.count(";") == 1 else line for line in bare]
     found = {c for c in f",;\t|{trained or ''}" if 2 * sum(c in s for s in bare) > len(bare)}
     words = [word for line in bare for word in line.split()]

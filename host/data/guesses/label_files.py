@@ -54,8 +54,8 @@ def listed_labels(sheet: Sheet, data: Dataset, ids: Sequence[str]) -> tuple[np.n
     for keys in (columns[c].tolist() for c in others):
         if is_one_a_row and -1 not in (rows := _rows_of(ids, keys)):
             return y[rows], "by the rows' ids"
-        if not is_one_a_row and (rows := _rows_of_files(data.files, keys)):
-            return y[rows][data.file_of], "by the files' names"
+        if not is_one_a_row and (by_file := _rows_of_files(data.files, keys)):
+            return y[by_file][data.file_of], "by the files' names"
     is_extra = named or len(y) not in (len(data), len(data.files))
     if not sheet.header and is_extra and (y[0] not in y[1:] or (y[0] == "0" and is_one_a_row)):
         y = y[1:]  # To pandas, a column with no name is called 0.

@@ -262,6 +262,13 @@ def test_a_clock_or_a_copy_of_the_class_is_no_axis(load, header, stamp):
     assert_clean(load({f"d/{Y[n]}/{n}.csv": take(n) for n in range(8)}))
 
 
+@pytest.mark.parametrize("header", ["", "x\n"])
+def test_one_axis_with_decimal_commas_is_not_two(load, header):
+    data = load({f"d/{name}.csv": header + "1,53\n-2,07\n" * 20 for name in NAMES}, window=4)
+    assert data.X[0].tolist() == [[1.53, -2.07] * 2]
+    np.testing.assert_array_equal(load({}, "d", trained=data).X, data.X)
+
+
 def swing(hertz, rate, seconds, stamp="time (s)", scale=1):
     times = np.arange(seconds * rate) / rate
     return f"{stamp},x\n" + "".join(

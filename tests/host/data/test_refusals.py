@@ -113,7 +113,7 @@ CASES = {
         "header has 1 name.*2 field",
         table(
             "a",
-            lambda i: f"{i % 3},{i % 2}5",
+            lambda i: f"{i % 3},{i % 2 + 1}5",
         ),
         [GOOD],
         {"labels": "y.txt", "header": 1},
@@ -354,7 +354,7 @@ CASES = {
     ),
     "one axis with decimal commas": Case(
         "header has 1 name",
-        {f"d/{name}.csv": "x\n" + "1,53\n-2,07\n" * 20 for name in "ab"},
+        {f"d/{name}.csv": "x\n" + "1,53\n-2,17\n" * 20 for name in "ab"},
         [TWO],
         {"window": 10, "label_from": "name"},
         {"CHARACTER": ";"},
