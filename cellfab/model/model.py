@@ -1,6 +1,7 @@
 """The complete model, which is all that estimators, files, boards and exports pass around."""
 
 import json
+import os
 from dataclasses import dataclass
 from functools import cached_property
 from types import NoneType
@@ -126,15 +127,20 @@ class Model(Part, tag="model"):
 
     def decision(self, tally: Tally) -> np.ndarray:
         """What `decision_function` returns for a tally, from the host or from a board."""
-        return self.head.decision(tally, self.readout)
+        return self.head.decision(self._own(tally), self.readout)
 
     def answers(self, tally: Tally) -> np.ndarray:
         """What `predict` returns for a tally, from the host or from a board."""
-        return self.head.decode(tally, self.readout)
+        return self.head.decode(self._own(tally), self.readout)
 
     def probabilities(self, tally: Tally) -> np.ndarray:
         """What `predict_proba` returns for a tally, from the host or from a board."""
-        return self.classes.probabilities(self.classes.similarity(tally, self.readout))
+        return self.classes.probabilities(self.classes.similarity(self._own(tally), self.readout))
+
+    def _own(self, tally: Tally) -> Tally:
+        if not isinstance(tally, Tally) or tally.scores.shape[1:] != (self.n_classes,):
+            raise ValueError(f"expected a tally of {self.n_classes} scores, as Device.tally gives")
+        return tally
 
 
 class Fitted(Protocol):
@@ -145,6 +151,8 @@ class Fitted(Protocol):
 
 def model_of(source: Model | Fitted) -> Model:
     """Lets the public functions take either a model or the estimator that holds one."""
+    if isinstance(source, str | os.PathLike):
+        raise ValueError(f"expected a model, got the path {str(source)!r}: read_model opens a file")
     if not isinstance(model := getattr(source, "model_", source), Model):
         raise ValueError(
             f"expected a fitted cellfab estimator, got this {type(source).__name__}: "

@@ -19,11 +19,8 @@ def with_targets(data: Dataset, context: Context) -> Dataset:
         return _normal_or_not(data, y, context)
     values = y.astype(float) if y.dtype != object else _as_floats(y)
     if task is None and not (context.options.exact_labels or schema.label_from):
-        is_numeric, is_table = not np.isnan(values).any(), schema.kind == "table"
-        if y.ndim > 1 or (
-            is_numeric
-            and guesses.are_measurements(values, data.files[0], expect_codes=not is_table)
-        ):
+        is_numeric = not np.isnan(values).any()
+        if y.ndim > 1 or (is_numeric and guesses.are_measurements(values, schema, data.files[0])):
             task = "regress"
             data.notes.append("the labels are measurements, to regress on; --task overrules that")
     if task != "regress":

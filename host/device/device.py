@@ -24,6 +24,8 @@ class Device:
     def __init__(self, transport: Transport, *, timeout_s: float = TIMEOUT_S) -> None:
         self.transport = transport
         try:
+            if not timeout_s > 0:
+                raise ValueError(f"timeout_s must be above 0, got {timeout_s}")
             self._driver = Driver(transport, timeout_s=timeout_s)
         except BaseException:
             transport.close()

@@ -1,5 +1,6 @@
 """Feeds a board one time step at a time. The board keeps the steps that came before."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 from cellfab.host.device.driver import Driver, one_at_a_time
 from cellfab.host.device.transport import LinkError
 from cellfab.model import Model, Ring
+from cellfab.model.arrays import binarized
 from cellfab.model.base import INT16, require_in
 from cellfab.protocol import Opcode
 
@@ -20,7 +22,8 @@ class Answer(NamedTuple):
 
 
 def require_streamable(model: Model) -> None:
-    if step := model.front.host_step:
+    """Binarising is allowed, since it needs neither other time steps nor arithmetic."""
+    if step := replace(model.front, binarize=None).host_step:
         raise ValueError(
             f"this model cannot take raw samples, since it needs a host step ({step}): "
             "train it on the sensor's own int16 values, without that step"
@@ -103,7 +106,7 @@ class Stream:
         if values.dtype.kind not in "biuf" or values.ndim > 2:
             raise ValueError(f"samples must be numbers in rows, got {values.dtype} {values.shape}")
         values = values.reshape(-1, 1) if self._width == 1 and values.ndim < 2 else values
-        values = np.atleast_2d(values)
+        values = np.atleast_2d(binarized(values, self._wire.model.front.binarize))
         if values.shape[1] != self._width:
             raise ValueError(f"a time step has {self._width} values, got {values.shape[1]}")
         is_bit = self._wire.is_bit[:: self._length]

@@ -68,6 +68,8 @@ def export_loadable(model: Model, output: Path, *, board: str = "icebreaker") ->
         n_classes=model.n_classes,
         winner=winner_meaning(model),
     )
+    if (level := model.front.binarize) is not None:
+        header += f"// Binarise first: a value is 1 where the raw one > {level:g}, else 0.\n"
     header += "".join(f"// {line}\n" for line in meanings(model))
     write_atomically(image_path, image.encode())
     write_atomically(output, (header + verilog).encode())

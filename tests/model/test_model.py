@@ -23,7 +23,7 @@ from cellfab.boards.icebreaker import ICEBreaker
 from cellfab.capacity import Capacity
 from cellfab.host import inference
 from cellfab.host.evaluate.board import cost_on_board
-from cellfab.model import Classes, SignalStage, Training
+from cellfab.model import Classes, SignalStage, Tally, Training
 from cellfab.sim import golden
 from cellfab.sim.random_models import random_network, random_reservoir
 from cellfab.sim.virtual_board import VirtualLink
@@ -88,8 +88,22 @@ def test_binarising_is_part_of_the_model(estimator, board, tmp_path):
     for scorer in (loaded, board):
         assert np.array_equal(scorer.decision_function(IMAGES[:8]), expected)
         assert np.array_equal(scorer.decision_function(IMAGES[:8] > 127), expected)
+    for rows in (IMAGES[:8].reshape(8, -1), IMAGES[:8].reshape(8, -1) > 127):
+        assert np.array_equal([answer.decision for answer in board.stream().feed(rows)], expected)
     assert loaded.model_.front.host_step == "binarising at 127"
     assert "raw value > 127" in export_verilog(loaded, tmp_path / "m.v").module.read_text()
+
+
+def test_a_wrong_argument_is_named(board):
+    model = CorpseClassifier(40, random_state=0).fit(IMAGES, np.arange(len(IMAGES)) % 2).model_
+    for wrong in (np.zeros((1, 2)), Tally(np.zeros((1, 3)), np.zeros(1))):
+        for method in (model.answers, model.decision, model.probabilities):
+            with pytest.raises(ValueError, match="a tally of 2 scores"):
+                method(wrong)
+    with pytest.raises(ValueError, match="read_model"):
+        board.push("model.cfab")
+    with pytest.raises(ValueError, match="timeout_s"):
+        Device.open("sim", timeout_s=-1)
 
 
 def test_an_export_gives_each_axis_its_name_unit_offset_and_gain(tmp_path):

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cellfab.host.data.dataset import Context
+from cellfab.host.data.dataset import Context, Schema
 from cellfab.host.data.errors import InputError
 from cellfab.host.data.fields import key
 from cellfab.host.data.sheet import Sheet
 
 NORMAL_WORDS = ("normal", "ok", "good", "healthy", "nominal", "baseline", "inlier")
 _ANOMALY_NAME = re.compile(r"(is)?(anomaly|anomalous|outlier|faulty?|failure)|y")
+_CLASS_NAME = re.compile(r"(label|class|category)(id|no|code|index)?")
 _MOST_CODES = 64
 """As many classes as a board takes."""
 
@@ -22,20 +23,25 @@ def is_measured(sheet: Sheet, column: int, context: Context) -> bool:
     return may_be and len(set(sheet.sample(column))) > 100 and sheet.numbers(column)[1].mean() < 0.5
 
 
-def are_measurements(values: np.ndarray, place: str, *, expect_codes: bool) -> bool:
-    """Whether numeric labels are values of a quantity. If they may as well be classes, it asks.
-
-    With `expect_codes`, numbers that count up from 0 or 1 are classes however many they are.
-    """
+def are_measurements(values: np.ndarray, schema: Schema, place: str) -> bool:
+    """Whether numeric labels are values of a quantity. If they may as well be classes, it asks."""
     distinct, counts = np.unique(values, return_counts=True)
     are_whole = not (distinct % 1).any()
     if len(distinct) <= min(20 if are_whole else 10, max(5, len(values) / 2)):
         return False
-    if not (are_whole and distinct[0] in (0, 1) and np.ptp(distinct) == len(distinct) - 1):
+    are_few, are_steps = len(distinct) <= _MOST_CODES, are_whole and (np.diff(distinct) == 1).all()
+    if len(distinct) <= max(20, len(values) / 2):
+        # Classes are collected in about equal numbers, but a quantity thins out towards its ends.
+        are_even = are_few and 4 * counts.min() >= max(counts.max(), 12)
+        is_named = are_whole and bool(_CLASS_NAME.fullmatch(key(schema.label or "")))
+        if (
+            are_even
+            or (is_named and are_few)
+            or (are_steps and (is_named or schema.kind != "table"))
+        ):
+            return False
+    if not (are_steps and distinct[0] in (0, 1)):
         return True
-    are_even = len(distinct) <= _MOST_CODES and 4 * counts.min() >= counts.max()
-    if (expect_codes or are_even) and len(distinct) <= max(20, len(values) / 2):
-        return False
     cause = f"the labels have {len(distinct):,} values, which may be classes or measurements"
     raise InputError(place, cause, "give --task classify", "give --task regress")
 

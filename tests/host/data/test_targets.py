@@ -27,6 +27,21 @@ def test_a_measurement_is_taken_as_one_and_said_so(load, count, y):
     assert later.y.tolist() == y[:3].tolist() and np.array_equal(later.X, X[:3])
 
 
+@pytest.mark.parametrize(
+    ("name", "y", "task"),
+    [
+        ("d", 101 + np.arange(300) % 25, "classify"),
+        ("d", np.arange(300) % 12 / 2, "classify"),
+        ("label", np.arange(300) % 100, "classify"),
+        ("Class", np.sqrt(np.arange(300) * 2).astype(int), "classify"),
+        ("age", (50 + 8 * X[:, 0]).astype(int), "regress"),
+        ("label", VALUES, "regress"),
+    ],
+)
+def test_numbers_that_repeat_as_codes_do_are_classes(load, name, y, task):
+    assert load(csv(f"a,b,c,{name}", *X.T, y)).schema.task == task
+
+
 def test_the_task_option_wins(load):
     grades = np.arange(300) % 5
     assert load(csv("a,b,c,d", *X.T, grades)).schema.task == "classify"
