@@ -47,7 +47,7 @@ def show_score(score: Score, measure: str) -> None:
 def show_measurement(measured: Measurement, measure: str) -> None:
     """What `train` prints about samples that the model did not see."""
     score, trained_on = measured.score, measured.trained_on
-    again = "; the saved model was then trained on all" if measured.refitted else ""
+    again = "; the saved model was trained on all" if measured.refitted else ""
     show(
         measure,
         f"{spelt(score.figure, measure, score.samples)} ({_interval(score, measure)}) on "

@@ -37,7 +37,7 @@ class Measurement:
     """How the held-out samples were chosen."""
     trained_on: int
     refitted: bool
-    """Whether the estimator was then trained again, on all the samples."""
+    """Whether the model that is kept is another one, trained on all the samples."""
     baselines: dict[str, float]
 
     def as_dict(self) -> dict[str, Any]:
@@ -82,20 +82,24 @@ def fit_and_measure(
     seed: int,
     tell: Callable[[str], None],
 ) -> tuple[Model, Measurement | None]:
-    """Train on all the data. With no `test`, a first training holds out a `share`."""
+    """Train on all the data. With no `test`, a second training holds out a `share`."""
     splitter = Splitter.of(data if test is None else test, seed)
     train, measured, clusters = data, test, splitter.clusters
     if test is None and len((split := splitter.hold_out(share))[1]):
         train, measured, clusters = data.take(split[0]), data.take(split[1]), clusters[split[1]]
-    model = fit(estimator, train, tell)
+    refit = len(train) < (1 - _NEGLIGIBLE_SHARE) * len(data) - 0.5
+    # The model to keep comes first, so that a refusal speaks of the data that the user gave.
+    model = fit(estimator, data if refit else train, tell)
     if measured is None:
         return model, None
-    outcomes = outcomes_of(model, measured)
+    try:
+        trial = fit(estimator, train, tell) if refit else model
+    except ValueError as error:
+        tell(f"too few samples to hold any out: {error}")
+        return model, None
+    outcomes = outcomes_of(trial, measured)
     result = outcomes.score(clusters)
     cooling = 1.0 if test is not None or splitter.is_plain else _cooling(outcomes)
-    refit = len(train) < (1 - _NEGLIGIBLE_SHARE) * len(data) - 0.5
-    if refit:
-        model = fit(estimator, data, tell)
     if cooling != 1:
         head = replace(model.classes, logit_scale=cooling * model.classes.logit_scale)
         model = replace(model, head=head)

@@ -34,11 +34,8 @@ def are_measurements(values: np.ndarray, schema: Schema, place: str) -> bool:
         # Classes are collected in about equal numbers, but a quantity thins out towards its ends.
         are_even = are_few and 4 * counts.min() >= max(counts.max(), 12)
         is_named = are_whole and bool(_CLASS_NAME.fullmatch(key(schema.label or "")))
-        if (
-            are_even
-            or (is_named and are_few)
-            or (are_steps and (is_named or schema.kind != "table"))
-        ):
+        are_indices = are_steps and (is_named or schema.kind != "table")
+        if are_even or are_indices or (is_named and are_few):
             return False
     if not (are_steps and distinct[0] in (0, 1)):
         return True

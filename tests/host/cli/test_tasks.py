@@ -114,14 +114,22 @@ def test_a_class_that_training_lacked_is_unknown(cli, kind):
     check_other_commands(cli, new, "unknown")
 
 
-@pytest.mark.parametrize(("task", "measure"), [("regress", "R²"), ("detect", "AUC")])
-def test_a_sweep_ranks_by_the_measure_of_the_task(cli, task, measure):
+def test_the_fewest_samples_that_a_detector_takes_are_not_held_out(cli):
+    data = write("data", samples("table", np.arange(5) % 3, 0))
+    assert json.loads(run(cli, "train", data, "--task", "detect", "--json"))["measurement"] is None
+
+
+@pytest.mark.parametrize(
+    ("task", "measure", "varied"),
+    [("regress", "R²", "n_cells=150,300"), ("detect", "AUC", "unknown=0.01,0.05")],
+)
+def test_a_sweep_ranks_by_the_measure_of_the_task(cli, task, measure, varied):
     rng = np.random.default_rng(0)
     is_worn = rng.random(400) < 0.1
     levels = rng.normal(2 + 2 * is_worn, 0.2)
     y = levels if task == "regress" else np.where(is_worn, "worn", "ok")
     data = write("data", samples("table", levels, 0), label=y)
-    options = "--task", task, "--vary", "n_cells=150,300", "--folds", 2, "--jobs", 1, "--json"
+    options = "--task", task, "--vary", varied, "--folds", 2, "--jobs", 1, "--json"
     found = json.loads(run(cli, "sweep", data, *options, "-o", "sweep"))
     assert found["measure"] == measure
     assert (pd.read_csv("sweep/sweep.csv").score > 0.9).all()
@@ -132,7 +140,7 @@ def test_a_sweep_ranks_by_the_measure_of_the_task(cli, task, measure):
     [
         (50, [2.5] * 50, "regress", "constant"),
         (50, [*np.linspace(0, 1, 49), np.nan], "regress", "line 51"),
-        (3, ["ok"] * 3, "detect", "normal samples"),
+        (3, ["ok"] * 3, "detect", "3 sample"),
     ],
 )
 def test_data_that_cannot_train_the_task_gets_one_line(cli, n_samples, target, task, cause):

@@ -172,7 +172,7 @@ CASES = {
     ),
     "counted target": Case(
         "70 values, which may be classes or measurements",
-        "a,b,label\n" + "".join(f"{i % 2},1,{i % 70}\n" for i in range(700)),
+        "a,b,target\n" + "".join(f"{i % 2},1,{i % 70}\n" for i in range(700)),
     ),
     "word for a value": Case(
         "line 2: the target is missing or is no finite number",
