@@ -119,6 +119,10 @@ def _why_unread(sheets: Sequence[Sheet], column: int, *, recorded: bool) -> str 
     if why == "unsure":
         cause = f"{name!r} rises steadily, so it may be a feature or only count the rows"
         raise InputError(sheets[0].source, cause, f"give --keep {name!r}", ignore)
+    if recorded and not why and guesses.numbers_the_takes(sheets[0], column):
+        cause = f"{name!r} may be a signal, or only say which recording a row is from"
+        hints = f"give --group {name!r}", f"give --keep {name!r}", ignore
+        raise InputError(sheets[0].source, cause, *hints)
     is_renamed = any(len(sheet.names) == len(sheets[0].names) for sheet in lacking)
     if lacking and not why and (is_renamed or 2 * len(lacking) < len(sheets)):
         cause = f"no column {name!r}, which {sheets[0].source} has"

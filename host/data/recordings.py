@@ -17,11 +17,14 @@ _SLOWEST, _FASTEST = 0.47, 50
 Rates = list[float | None]
 
 
-def cut_recordings(rows: Dataset, gaps: np.ndarray, rates: Rates, context: Context) -> Dataset:
+def cut_recordings(
+    rows: Dataset, gaps: np.ndarray, lost: np.ndarray, rates: Rates, context: Context
+) -> Dataset:
     """Series from rows, as `rows.schema.cut` says. `gaps` are the rows after an empty line.
 
     An edge is a row that no sample runs up to and past. It is firm where the file, the label or
-    the group changes, and otherwise is a gap, which may turn out to be a stray empty line.
+    the group changes, or more than a window of rows is `lost` to a pause. Otherwise it is a gap,
+    which may turn out to be a stray empty line.
     """
     options, schema, trained = context.options, rows.schema, context.schema
     window = options.window or (schema.shape[1] if schema.cut == "window" else 0)
@@ -32,6 +35,9 @@ def cut_recordings(rows: Dataset, gaps: np.ndarray, rates: Rates, context: Conte
         if one is not None
     ]
     changes = [np.flatnonzero(one[1:] != one[:-1]) + 1 for one in keys]
+    if window and len(pauses := np.flatnonzero(lost > window)):
+        changes.append(pauses)
+        context.notes.append(f"no window spans the {len(pauses):,} pause(s) in the time column")
     firm = np.unique(np.concatenate([[0, len(rows)], *changes]))
     edges = np.union1d(firm, guesses.gaps_that_count(rows, gaps, window, trained))
     is_firm, known = np.isin(edges, firm), list(filter(None, rates))

@@ -19,6 +19,9 @@ TIME_NAME = re.compile(
 )
 _ID_NAME = re.compile(r"#|id|idx|index|row|no|nr|row(id|no|num|number)|unnamed:\d+")
 _COUNTER_NAME = re.compile(r"[in]|(sample|record|packet|frame|seq|count)(er|uence|no|nr|number)?")
+_TAKE_NAME = re.compile(
+    r"(trial|take|rep(etition)?|session|subject|user|participant|person)(id|no|nr|number)?"
+)
 _SECONDS = {
     "ns|nanos": 1e-9,
     "[uμ]s|micros": 1e-6,
@@ -75,7 +78,7 @@ def bookkeeping(sheet: Sheet, column: int, *, recorded: bool) -> str | None:
 
 def rate_hz(sheet: Sheet, clocks: list[int]) -> float | None:
     """The rows a second, by the first time column whose steps are regular enough to tell."""
-    for steps in (np.diff(_seconds(sheet, column)) for column in clocks):
+    for steps in (np.diff(_seconds(sheet, column, 5000)) for column in clocks):
         if len(ticks := np.flatnonzero(steps > 0)) < 6:
             continue
         steps = steps[ticks[0] + 1 : ticks[-1] + 1]  # A coarse clock stands still between ticks.
@@ -86,11 +89,27 @@ def rate_hz(sheet: Sheet, clocks: list[int]) -> float | None:
     return None
 
 
-def _seconds(sheet: Sheet, column: int) -> np.ndarray:
+def lost_rows(sheet: Sheet, clocks: list[int]) -> np.ndarray:
+    """For each row, how many rows the logger would have written during a pause before it."""
+    for column in clocks:
+        rate, times = rate_hz(sheet, [column]), _seconds(sheet, column, len(sheet))
+        if rate and len(times) == len(sheet):
+            steps = np.diff(times, prepend=times[0])
+            return np.where(steps > 3 * np.quantile(steps[steps > 0], 0.9), steps * rate, 0)
+    return np.zeros(len(sheet))
+
+
+def numbers_the_takes(sheet: Sheet, column: int) -> bool:
+    """Whether a recording's column is named like a trial or a person, and seldom changes."""
+    is_named = _TAKE_NAME.fullmatch(key(sheet.names[column]))
+    return bool(is_named and np.mean(np.diff(sheet.numbers(column)[0]) != 0) < 0.1)
+
+
+def _seconds(sheet: Sheet, column: int, count: int) -> np.ndarray:
     """The first times of a column. With no unit, whole numbers are ms, or ns if they are huge."""
-    times = sheet.numbers(column)[0][:5000]
+    times = sheet.numbers(column)[0][:count]
     if np.isnan(times).all():
-        text = "\n".join(map(str, sheet.columns[column][:5000]))
+        text = "\n".join(map(str, sheet.columns[column][:count]))
         clock = re.findall(r"(?m)^.*?(\d+):(\d+):(\d+)[.,:]?(\d*)", text)
         return np.array([3600 * int(h) + 60 * int(m) + float(f"{s}.{f}") for h, m, s, f in clock])
     unit = key(

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import NoReturn
 
 import numpy as np
 
@@ -22,6 +23,10 @@ def how_to_cut(rows: Dataset, gaps: np.ndarray, context: Context, *, timed: bool
     options, n_files, in_column = context.options, len(rows.files), rows.schema.label is not None
     if options.window:
         return "window"
+    is_narrow = rows.X.shape[1] < SHORTEST_SERIES
+    is_one_log = options.kind == "series" and is_narrow and (timed or _looks_recorded(rows))
+    if is_one_log and n_files == 1 and not len(gaps):
+        _ask_for_a_window(rows)
     if options.kind in ("table", "image") or options.size or (n_files == 1 and not len(gaps)):
         return None
     if rows.y is None:  # A file of labels has one for each recording.
@@ -47,10 +52,14 @@ def how_to_cut(rows: Dataset, gaps: np.ndarray, context: Context, *, timed: bool
             cause = "each file may be a recording, or a table with a column of labels"
             raise InputError(rows.files[0], cause, "give --kind series", "give --label COLUMN")
         return "file"
-    if recorded and not in_column and not (options.kind and width >= SHORTEST_SERIES):
-        hints = "give --window N for the rows of a sample", "give --kind table if each row is one"
-        raise InputError(rows.files[0], "a recording with no empty lines between samples", *hints)
+    if recorded and not in_column and (is_narrow or not options.kind):
+        _ask_for_a_window(rows)
     return None
+
+
+def _ask_for_a_window(rows: Dataset) -> NoReturn:
+    hints = "give --window N for the rows of a sample", "give --kind table if each row is one"
+    raise InputError(rows.files[0], "a recording with no empty lines between samples", *hints)
 
 
 def may_be_one_each(n_files: int, n_gaps: int, options: Options) -> bool:

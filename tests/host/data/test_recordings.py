@@ -322,3 +322,14 @@ def test_groups_by_file_or_prefix(load):
     assert load(files, label_from="folder").groups is None
     assert load(files, label_from="folder", group="file").groups.tolist() == list(range(8))
     assert load(files, label_from="folder", group="prefix").groups.tolist() == [0, 0, 1, 1] * 2
+
+
+@pytest.mark.parametrize(
+    "clock", [lambda ms: ms, lambda ms: f"10:{ms // 60000}:{ms % 60000 / 1e3}"]
+)
+def test_no_window_spans_a_pause(load, clock):
+    times = 10 * np.arange(200) + 90_000 * (np.arange(200) >= 50) + 40 * (np.arange(200) >= 120)
+    rows = (f"{clock(ms)},{row},{'ab'[row >= 170]}\n" for row, ms in enumerate(times.tolist()))
+    data = load("time,x,label\n" + "".join(rows), window=20)
+    assert data.X[:, 0, 0].tolist() == [0, 20, *range(50, 190, 20)]
+    assert "1 pause" in " ".join(data.notes)

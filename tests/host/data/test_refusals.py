@@ -170,6 +170,17 @@ CASES = {
         table("a,c,b", lambda i: f"{i % 2},1,n{i}"),
         values={"COLUMN": "a"},
     ),
+    "trial number": Case(
+        "'trial' may be a signal",
+        table("trial,x,label", lambda i: f"{i // 20},{i % 7}.5,{'xy'[i // 10 % 2]}ay"),
+        options={"window": 5},
+    ),
+    "one narrow log as series": Case(
+        "a recording with no empty lines",
+        table("time,x,y,label", lambda i: f"{10 * i},{i % 7}.5,{i % 3},{'xy'[i // 20]}ay"),
+        options={"kind": "series"},
+        values={"N": 5},
+    ),
     "counted target": Case(
         "70 values, which may be classes or measurements",
         "a,b,target\n" + "".join(f"{i % 2},1,{i % 70}\n" for i in range(700)),
