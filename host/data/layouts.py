@@ -45,8 +45,9 @@ def of_sheets(sheets: list[Sheet], context: Context) -> Dataset:
         files.check_one_sensor(sheets, clocks)
         rates = [columns.rate_hz(*pair) for pair in zip(sheets, clocks, strict=True)]
         steps = replace(steps, schema=replace(steps.schema, cut=cut))
-        is_windowed = cut == "window" or options.window
-        lost = np.concatenate([*map(columns.lost_rows, sheets, clocks)] if is_windowed else [[]])
+        lost = np.zeros(len(steps))
+        if cut == "window" or options.window:
+            lost = np.concatenate(list(map(columns.lost_rows, sheets, clocks)))
         data = cut_recordings(steps, gaps, lost, rates, context)
         return replace(data, y=rows.y) if steps.y is None else data
     if (
