@@ -5,6 +5,7 @@ tables/  NAME_TRAIN.csv and NAME_TEST.csv with a header, label last, `?` for a m
 series/  NAME_TRAIN.tsv.gz and NAME_TEST.tsv.gz of the UCR archive, label first; reference.csv
 anomalies/  NAME.npz from ADBench: `normal` to train on; `X` and `y`, 1 for an anomaly, to test
 activity/  train/ and test/, a .csv.gz for each recording of UCI HAPT: six axes, person, label
+regression/  NAME_TRAIN.csv.gz and NAME_TEST.csv.gz with a header, target last
 """
 
 import gzip
@@ -52,6 +53,17 @@ def table(data: Path | str, name: str) -> Split:
         return features, np.array(frame.iloc[:, -1].tolist())
 
     return Split(*part("TRAIN"), *part("TEST"))
+
+
+def regression_names(data: Path | str) -> list[str]:
+    paths = (Path(data) / "regression").glob("*_TRAIN.csv.gz")
+    return sorted(path.name.removesuffix("_TRAIN.csv.gz") for path in paths)
+
+
+def regression(data: Path | str, name: str) -> Split:
+    paths = (Path(data) / "regression" / f"{name}_{part}.csv.gz" for part in ("TRAIN", "TEST"))
+    train, test = (pd.read_csv(path).to_numpy(float) for path in paths)
+    return Split(train[:, :-1], train[:, -1], test[:, :-1], test[:, -1])
 
 
 def series_reference(data: Path | str) -> pd.DataFrame:

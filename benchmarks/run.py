@@ -15,25 +15,32 @@ import detectors
 import gateware
 import growth
 import mnist
+import regression
 import reservoir
 import startup
 from measuring import Target, figure, print_table, process
 from platformdirs import user_cache_path
 
-_FOLDERS = {name: name for name in ("mnist", "tables", "series", "anomalies")}
+_FOLDERS = {name: name for name in ("mnist", "tables", "series", "regression", "anomalies")}
 _FOLDERS |= {"novel-series": "series", "unknown": "tables"}
 """The folder of DATA that a section reads."""
 
 
-def series(data: Path, aeon_python: Path | None) -> list[Target]:
+def minirocket(aeon_python: Path | None, script: str, *arguments: Path) -> list[Target]:
     if aeon_python is None and not find_spec("aeon"):
         print("MiniRocket: not run; name a Python with aeon and cellfab with --aeon-python\n")
         return []
     # Its numba is another version, which would overwrite the kernels cached beside the source.
     cache = str(user_cache_path("cellfab") / "aeon")
-    command = aeon_python or sys.executable, reservoir.__file__, "minirocket", data
+    command = aeon_python or sys.executable, script, "minirocket", *arguments
     print(process(*command, NUMBA_CACHE_DIR=cache)[1])
     return []
+
+
+def regressors(data: Path, aeon_python: Path | None) -> list[Target]:
+    targets = regression.tables(data)
+    regression.frozen(data)
+    return targets + minirocket(aeon_python, regression.__file__)
 
 
 def cells() -> list[Target]:
@@ -53,7 +60,8 @@ def sections(options: argparse.Namespace) -> dict[str, Callable[[], list[Target]
                 "Fit time on the tables over the forest's", corpse.tables(options.data), 0.5, True
             )
         ],
-        "series": lambda: series(options.data, options.aeon_python),
+        "series": lambda: minirocket(options.aeon_python, reservoir.__file__, options.data),
+        "regression": lambda: regressors(options.data, options.aeon_python),
         "anomalies": lambda: detectors.anomalies(options.data),
         "novel-series": lambda: detectors.novel_series(options.data),
         "unknown": lambda: detectors.cost_of_unknown(options.data),

@@ -3,6 +3,7 @@
 classifier, settings   the estimator, and the values that it accepts
 solvers                the steps of `fit`; start here
 defaults, ramps        settings that follow from the data's shape
+regressor              the estimator for values, with its `value_solver` and `value_defaults`
 coding, training_set   the input bits that cells may read
 relevance              which columns matter, and where their labels change
 held_out               the samples that calibrate the probabilities
@@ -14,5 +15,6 @@ prune                  removes what no output depends on
 """
 
 from cellfab.host.corpse.classifier import CorpseClassifier
+from cellfab.host.corpse.regressor import CorpseRegressor
 
-__all__ = ["CorpseClassifier"]
+__all__ = ["CorpseClassifier", "CorpseRegressor"]

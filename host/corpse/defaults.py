@@ -16,7 +16,7 @@ from cellfab.model import Comparator
 
 _SHARED_CELL_SHARE = 0.22
 _MIN_CELLS, _MAX_CELLS = 2400, 7168
-_INSTRUCTION_WORDS = 32
+INSTRUCTION_WORDS = 32
 """The most words of a network's program that hold neither a node nor a class."""
 _BALANCE = 0.5
 """At 50 to 1, this lifts the rare class's recall above a random forest's."""
@@ -75,7 +75,7 @@ def cell_budget(given: dict[str, Any], shape: Shape, capacity: Capacity | Room |
     wanted = max(int(wanted), 32 * shape.classes)
     room = wanted
     if capacity:  # A node takes a word of memory, as does a class.
-        words = capacity.memory_words - shape.classes - _INSTRUCTION_WORDS
+        words = capacity.memory_words - shape.classes - INSTRUCTION_WORDS
         room = min(capacity.nodes, words) - shape.inputs
     return given.get("n_cells", min(wanted, max(room, 512)))
 

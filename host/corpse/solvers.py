@@ -12,7 +12,7 @@ from cellfab.host.corpse import defaults
 from cellfab.host.corpse.coding import choose_inputs
 from cellfab.host.corpse.ga.solver import evolve_wiring
 from cellfab.host.corpse.held_out import hold_out
-from cellfab.host.corpse.lut_budget.solver import RECIPES, fit_within, trainer
+from cellfab.host.corpse.lut_budget.solver import RECIPES, class_trainer, fit_within
 from cellfab.host.corpse.rewire.shared_cells import SharedCells
 from cellfab.host.corpse.rewire.solver import Plan, rewire
 from cellfab.host.corpse.training_set import Examples, TrainingSet, encode
@@ -120,11 +120,12 @@ def _size(task: _Task, request: Request) -> _Solution:
         task.data, defaults.shared_cell_limit(given, task.shape, max_luts), rng
     )
     with progress("Sizing", len(RECIPES), verbose=verbose) as advance:
-        best = fit_within(max_luts, task.data, shared, task.scaling, rng, advance)
+        best = fit_within(max_luts, class_trainer(task.data, shared, task.scaling, rng), advance)
 
     def retrain(fold: _Task) -> Model:
         cells = SharedCells.learn(fold.data, len(shared.rules), rng)
-        return trainer(fold.data, cells, fold.scaling, rng)(best.recipe, best.votes).model
+        trainer = class_trainer(fold.data, cells, fold.scaling, rng)
+        return trainer.train(best.recipe, best.votes).model
 
     return _Solution(best.model, best.history, retrain)
 

@@ -4,6 +4,7 @@ estimator, settings, training_data   the estimators' base classes, and the check
 thresholds                           where to cut a column of values into bits
 augmentation                         shifted copies of images
 calibration                          held-out folds, and from their scores to probabilities
+regression                           a regressor's targets, their outliers, and its head
 linear/                              training a linear readout, and rounding it to integers
 dependence                           copies of a sample, and neighbours in a recording
 novelty/                             how unlike the training data a sample is

@@ -55,6 +55,10 @@ class RawInput:
             )
         return replace(self, shape=tuple(stated.tolist()))
 
+    def take(self, rows: np.ndarray) -> Self:
+        X = self.X[rows] if isinstance(self.X, np.ndarray) else [self.X[k] for k in rows.tolist()]
+        return replace(self, X=X)
+
     def front_end(self, conversion: Conversion) -> FrontEnd:
         return FrontEnd(conversion, self.shape, self.names, binarize=self.binarize)
 
@@ -83,33 +87,51 @@ def weighted_rows(
 ) -> tuple[RawInput, np.ndarray, np.ndarray, np.ndarray | None]:
     """The samples to train on, the labels, each sample's class index, and weights of mean 1.
 
-    The weights are None if they are all equal. A sample of weight 0 is dropped. In a small set, a
-    whole weight repeats its sample and the samples are sorted by content, so that the model is the
-    same for weights as for copies, and in any order of the rows.
+    The weights are None if they are all equal. `_arranged` says which samples are kept.
     """
     labels, indices = class_indices(y, len(raw.X))
-    weights = checked_weights(sample_weight, len(indices))
+    raw, rows, weights = _arranged(raw, indices, sample_weight)
+    labels, indices = class_indices(labels[indices[rows]], len(rows))
+    if class_weight is not None:
+        weights = weights * class_weights(class_weight, labels, indices, weights)[indices]
+    return raw, labels, indices, weights / weights.mean() if np.ptp(weights) else None
+
+
+def weighted_targets(
+    raw: RawInput, y: Any, sample_weight: Any
+) -> tuple[RawInput, np.ndarray, np.ndarray]:
+    """The samples to train a regressor on, their `target_values`, and weights of mean 1."""
+    values = target_values(y, len(raw.X))
+    raw, rows, weights = _arranged(raw, values, sample_weight)
+    return raw, target_values(values[rows], len(rows)), weights / weights.mean()
+
+
+def _arranged(
+    raw: RawInput, y: np.ndarray, sample_weight: Any
+) -> tuple[RawInput, np.ndarray, np.ndarray]:
+    """The samples to train on, their rows among the given ones, and their weights.
+
+    A sample of weight 0 is dropped. In a small set, a whole weight repeats its sample and the
+    samples are sorted by content, so that the model is the same for weights as for copies, and in
+    any order of the rows.
+    """
+    weights = checked_weights(sample_weight, len(y))
     rows = np.flatnonzero(weights)
     if weights.sum() <= _SMALL_SET and (weights % 1 == 0).all():
         rows, weights = np.repeat(rows, weights[rows].astype(int)), np.ones(len(weights))
     if len(rows) <= _SMALL_SET:
-        rows = rows[np.lexsort((weights[rows], indices[rows], row_hashes(raw.X)[rows]))]
-    if len(rows) <= _SMALL_SET or len(rows) < len(indices):
-        X = raw.X[rows] if isinstance(raw.X, np.ndarray) else [raw.X[row] for row in rows.tolist()]
-        raw, weights = replace(raw, X=X), weights[rows]
-        labels, indices = class_indices(labels[indices[rows]], len(rows))
-    if class_weight is not None:
-        weights = weights * class_weights(class_weight, labels, indices, weights)[indices]
-    return raw, labels, indices, weights / weights.mean() if np.ptp(weights) else None
+        keys = weights[rows], *np.atleast_2d(y[rows].T), row_hashes(raw.X)[rows]
+        rows = rows[np.lexsort(keys)]
+    elif len(rows) == len(y):
+        return raw, rows, weights
+    return raw.take(rows), rows, weights[rows]
 
 
 def rows_in_order(raw: RawInput, y: Any, sample_weight: Any) -> tuple[Batch, np.ndarray]:
     """The samples that `weighted_rows` keeps, once each and as given, and their class indices."""
     rows = np.flatnonzero(checked_weights(sample_weight, len(raw.X)))
     indices = np.unique(np.ravel(y)[rows], return_inverse=True)[1]
-    if isinstance(raw.X, np.ndarray):
-        return raw.X if len(rows) == len(raw.X) else raw.X[rows], indices
-    return [raw.X[row] for row in rows.tolist()], indices
+    return raw.X if len(rows) == len(raw.X) else raw.take(rows).X, indices
 
 
 def checked_weights(sample_weight: Any, n_samples: int) -> np.ndarray:

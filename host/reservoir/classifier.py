@@ -12,7 +12,7 @@ from cellfab.host.inference.reservoir import extractor_of
 from cellfab.host.kernels.threads import using_cores
 from cellfab.host.learn.calibration import copy_ids
 from cellfab.host.learn.estimator import ModelClassifier
-from cellfab.host.learn.linear.examples import Examples
+from cellfab.host.learn.linear.examples import Examples, trial_rows
 from cellfab.host.learn.linear.readout import fit_readout
 from cellfab.host.learn.linear.sgd import default_epochs
 from cellfab.host.learn.linear.solver import Solver
@@ -23,7 +23,7 @@ from cellfab.host.learn.training_data import rows_in_order, weighted_rows
 from cellfab.host.reservoir.base import ReservoirBase
 from cellfab.host.reservoir.design.constraints import Constraints
 from cellfab.host.reservoir.design.images import ImageDesigner
-from cellfab.host.reservoir.design.long_series import best_front_end
+from cellfab.host.reservoir.design.long_series import TRIAL_SAMPLES, best_front_end
 from cellfab.host.reservoir.design.selection import choose_groups
 from cellfab.host.reservoir.novelty.scores import add_unknown
 from cellfab.model import BoardSpec, Classes, Images, Model, Reservoir, Series
@@ -136,7 +136,9 @@ class ReservoirClassifier(ModelClassifier, ReservoirBase):
             conversion, ids = self._fit_conversion(raw, constraints, rng), copy_ids(raw.X)
             front = raw.front_end(conversion)
             if isinstance(conversion, Series) and conversion.factor > 1:
-                front = best_front_end(raw, conversion, indices, ids, constraints, rng)
+                rows = trial_rows(indices, TRIAL_SAMPLES, rng)
+                targets = np.eye(len(labels))[indices[rows]]
+                front = best_front_end(raw, conversion, rows, targets, constraints, rng)
             examples = Examples(convert(front, raw.X), indices, len(labels), weights, ids)
             if isinstance(conversion, Images):
                 designer = ImageDesigner(examples.samples, conversion, constraints, rng)

@@ -46,62 +46,73 @@ class Fit(NamedTuple):
     luts: int
     recipe: Recipe
     votes: int
+    score: float
+    """The accuracy or R² on the training samples."""
     history: dict[str, list[float]]
 
 
-def fit_within(
-    max_luts: int,
-    data: TrainingSet,
-    shared: SharedCells,
-    scaling: Scaling,
-    rng: np.random.Generator,
-    advance: Callable[[str], None],
-) -> Fit:
+class Trainer(NamedTuple):
+    """How to train on some data, and what the search needs to know of that data."""
+
+    train: Callable[[Recipe, int], Fit]
+    """Trains a recipe with so many votes for each score."""
+    n_scores: int
+    n_samples: int
+    costs: np.ndarray
+    """The LUTs that each input takes."""
+    n_shared_cells: int = 0
+
+
+def estimated_luts(model: Model) -> int:
+    """An upper estimate of the LUTs of a model's export."""
+    circuit = Circuit(model)
+    return with_headroom(circuit.luts, len(circuit.encoder))
+
+
+def fit_within(max_luts: int, trainer: Trainer, advance: Callable[[str], None]) -> Fit:
     """Try the recipes, calling `advance` after each. Thresholds should have been `rounded`."""
-    costs, n_classes = _costs(data, shared, scaling), int(data.y.max()) + 1
-    train = trainer(data, shared, scaling, rng)
+    train, n_scores, n_samples, costs, n_shared_cells = trainer
     # Where no input costs anything, recipes that differ only in their price are the same.
     recipes = [recipe if costs.any() else recipe._replace(price=0) for recipe in RECIPES]
     share = 0.7 if costs.any() else 0.975
-    max_votes = max(1, min(_MAX_VOTES // n_classes, len(data.y)))
+    max_votes = max(1, min(_MAX_VOTES // n_scores, n_samples))
     # Stop after this many recipes in a row without a better model. On large sets each is slow.
-    max_failures = round(3 * (1 - ramp(len(data.y), 10_000, 200_000)))
+    max_failures = round(3 * (1 - ramp(n_samples, 10_000, 200_000)))
     best: Fit | None = None
     smallest, failures = None, 0
     for recipe in dict.fromkeys(recipes):
-        luts = share * max_luts - len(shared.rules)
-        first = votes_within(luts, n_classes=n_classes, cells_per_vote=recipe.cells_per_vote)
+        luts = share * max_luts - n_shared_cells
+        first = votes_within(luts, n_classes=n_scores, cells_per_vote=recipe.cells_per_vote)
         failures += 1
         for fit in _sizings(train, recipe, first, max_votes, max_luts):
             smallest = min(fit.luts, smallest or fit.luts)
             if fit.luts <= max_luts and (best is None or _merit(fit) > _merit(best)):
                 best, failures = fit, 0
-        advance(f"accuracy {_merit(best)[0]:.4f}" if best else "")
-        if best and (failures >= max_failures or _merit(best)[0] == 1):
+        advance(f"score {best.score:.4f}" if best else "")
+        if best and (failures >= max_failures or best.score == 1):
             break
     if best is None:
         assert smallest is not None
         raise ValueError(
-            f"max_luts={max_luts} is too few for {n_classes} classes: "
+            f"max_luts={max_luts} is too few for {n_scores} classes or outputs: "
             f"raise it to about {smallest * 3 // 2} or more"
         )
     return best
 
 
-def trainer(
+def class_trainer(
     data: TrainingSet, shared: SharedCells, scaling: Scaling, rng: np.random.Generator
-) -> Callable[[Recipe, int], Fit]:
-    """Return a function that trains a recipe with so many votes for each class."""
+) -> Trainer:
+    """The `Trainer` of a classifier."""
     rows, costs = shared.extend(data), _costs(data, shared, scaling)
 
     def train(recipe: Recipe, votes: int) -> Fit:
         plan = recipe_plan(recipe, votes, costs, len(data.y))
         trained, history = rewire(rows, len(costs), data.y, plan, rng, weights=data.weights)
         model = Model.of(scaling, *lower(trained, data.inputs, shared))
-        circuit = Circuit(model)
-        return Fit(model, with_headroom(circuit.luts, len(circuit.encoder)), recipe, votes, history)
+        return Fit(model, estimated_luts(model), recipe, votes, history["accuracy"][-1], history)
 
-    return train
+    return Trainer(train, int(data.y.max()) + 1, len(data.y), costs, len(shared.rules))
 
 
 def _costs(data: TrainingSet, shared: SharedCells, scaling: Scaling) -> np.ndarray:
@@ -149,5 +160,5 @@ def recipe_plan(recipe: Recipe, votes: int, costs: np.ndarray, n_samples: int) -
 
 
 def _merit(fit: Fit) -> tuple[float, int]:
-    """Rank by accuracy, and then by size: a larger model averages its errors over more votes."""
-    return fit.history["accuracy"][-1], fit.luts
+    """Rank by score, and then by size: a larger model averages its errors over more votes."""
+    return fit.score, fit.luts

@@ -1,6 +1,7 @@
 """The rewiring algorithm, CORPSE's default solver: coordinate descent over small trees of cells.
 
 solver         the sweeps over all votes; start here
+squared_error  the sweeps for a regressor
 votes          the trees, and how they become a network
 batches        draws the samples that decide a visit to a vote
 pins           finds the best source for a pin, and the best rule for a cell

@@ -90,10 +90,7 @@ def rewire(
     votes = Votes.at_random(shape, n_inputs, rng)
     scores = np.zeros((len(spans), n_classes, len(y)), np.int32)
 
-    n_blocks = rows.shape[1] // VECTOR_WORDS
-    searched = int(np.ceil(plan.candidate_share * n_blocks))
-    density = plan.candidate_share * n_blocks / searched
-    candidate_mask = -(rng.random(RANDOM_OFFSETS + VECTOR_BITS) < density).astype(np.int16)
+    candidate_mask, searched = candidate_table(plan.candidate_share, rows.shape[1], rng)
     shards = plan.shards or (2 if n_classes >= MIN_CLASSES_TO_SHARD else 1)
     run = int(np.clip(plan.run, 1, MAX_RUN))
 
@@ -105,7 +102,7 @@ def rewire(
     for sweep in range(plan.sweeps):
         fresh = sweep == 0
         batch = plan.batch * plan.first_batch ** (1 - (sweep + 1) / plan.sweeps)
-        prices = _prices(votes, n_inputs, n_blocks * VECTOR_BITS, plan.input_cost * batch)
+        prices = input_prices(votes, n_inputs, 64 * rows.shape[1], plan.input_cost * batch)
         candidates, schedules = (candidate_mask, prices, searched), []
         for member, span in enumerate(spans):
             for rounds in _schedule(span, run, n_classes, shards, rng):
@@ -179,7 +176,15 @@ def _slots(batch: float) -> int:
     return min(int(np.ceil(batch / VISIT_SHARE / VECTOR_BITS)) * VECTOR_BITS, _MAX_SLOTS)
 
 
-def _prices(votes: Votes, n_inputs: int, padded: int, cost: float | np.ndarray) -> np.ndarray:
+def candidate_table(share: float, n_words: int, rng: np.random.Generator) -> tuple[np.ndarray, int]:
+    """The `candidate_mask` and `n_blocks` of a `Search` that sees a share of a row's inputs."""
+    blocks = share * (n_words // VECTOR_WORDS)
+    searched = int(np.ceil(blocks))
+    is_candidate = rng.random(RANDOM_OFFSETS + VECTOR_BITS) < blocks / searched
+    return -is_candidate.astype(np.int16), searched
+
+
+def input_prices(votes: Votes, n_inputs: int, padded: int, cost: float | np.ndarray) -> np.ndarray:
     """Each input's price in samples, in count order. Padding costs too much to be chosen."""
     readers = np.bincount(votes.sources[votes.sources >= 0], minlength=n_inputs)
     prices = np.full(padded, 2**15 - 1, np.int16)

@@ -44,6 +44,20 @@ class Examples:
         return self.subset(np.delete(np.arange(len(self.labels)), rows))
 
 
+def merge_duplicates(
+    ids: np.ndarray, targets: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Make duplicates one heavier row, so that leaving a row out leaves all of them out.
+
+    Returns each merged row's first sample, each sample's merged row, and the rows' mean targets
+    and total weights.
+    """
+    _, firsts, merged = np.unique(ids, return_index=True, return_inverse=True)
+    mass = np.bincount(merged, weights)
+    means = np.column_stack([np.bincount(merged, each * weights) / mass for each in targets.T])
+    return firsts, merged, means, mass
+
+
 def trial_rows(labels: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """Up to `count` random rows for a brief trial, with the classes as even as they can be."""
     return np.argsort(ranks_in_class(labels, rng), kind="stable")[:count]

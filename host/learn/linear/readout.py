@@ -10,7 +10,7 @@ from cellfab.host.learn.linear.quantise import quantise
 from cellfab.host.learn.linear.solver import Fit, Solver
 from cellfab.model import Linear
 
-_ROUNDING_SAMPLES = 1024
+ROUNDING_SAMPLES = 1024
 """Samples on which the error of rounding the weights is measured."""
 _RARITY_POWER = 0.5
 """By default, missing a class that is r times rarer costs r ** this times as much."""
@@ -32,7 +32,7 @@ def fit_readout(
     )
     offsets, logit_scale = _calibrate(fit, examples, favour_rare)
     seen = extractor.dense(
-        examples.samples[rng.permutation(len(examples.labels))[:_ROUNDING_SAMPLES]]
+        examples.samples[rng.permutation(len(examples.labels))[:ROUNDING_SAMPLES]]
     )
     # Only differences between classes count, so each feature's weights may be centred on zero.
     weights = fit.weights - (fit.weights.max(axis=0) + fit.weights.min(axis=0)) / 2

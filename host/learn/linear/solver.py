@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cellfab.host.inference.reservoir import Extractor
-from cellfab.host.learn.linear.examples import Examples
+from cellfab.host.learn.linear.examples import Examples, merge_duplicates
 from cellfab.host.learn.linear.gains import count_gains
 from cellfab.host.learn.linear.ridge import fit_ridge
 from cellfab.host.learn.linear.sgd import SHIFTED_EPOCHS, fit_sgd
@@ -98,19 +98,17 @@ class Solver:
     def _ridge(
         self, examples: Examples, folds: Sequence[np.ndarray], rng: np.random.Generator
     ) -> Fit:
-        """Duplicates become one heavier row, so that leaving a row out leaves all of them out."""
-        _, firsts, merged = np.unique(examples.ids, return_index=True, return_inverse=True)
-        totals = np.zeros((len(firsts), examples.n_classes))
-        np.add.at(totals, (merged, examples.labels), examples.weights)
-        totals, distinct = np.tile(totals, (examples.n_copies, 1)), examples.subset(firsts)
+        targets = np.eye(examples.n_classes)[examples.labels]
+        firsts, merged, means, mass = merge_duplicates(examples.ids, targets, examples.weights)
+        distinct = examples.subset(firsts)
         weights, bias, scored, predictions = fit_ridge(
             lambda rows: self.extractor.dense(distinct.take(rows)),
-            totals / totals.sum(axis=1, keepdims=True),
+            np.tile(means, (examples.n_copies, 1)),
             self.extractor.n_features,
             alpha=self.alpha,
             standardise=self.extractor.n_counts > 0,
             rng=rng,
-            sample_weight=totals.sum(axis=1),
+            sample_weight=np.tile(mass, examples.n_copies),
             folds=[np.unique(merged[fold]) for fold in folds],
         )
         held = np.flatnonzero(np.isin(merged, scored))

@@ -1,4 +1,4 @@
-"""Chooses how to shorten series that are too long for the board, by what the labels need.
+"""Chooses how to shorten series that are too long for the board, by what the targets need.
 
 Averaging keeps levels and slow shapes, but loses every faster oscillation. A filter bank keeps
 the strength of each frequency and a coarser average. An excerpt keeps every detail of a part.
@@ -11,15 +11,14 @@ import numpy as np
 
 from cellfab.host.inference.front_end import convert
 from cellfab.host.inference.reservoir import Extractor
-from cellfab.host.learn.linear.examples import Examples, trial_rows
-from cellfab.host.learn.linear.solver import Solver
+from cellfab.host.learn.linear.values import held_out_error
 from cellfab.host.learn.training_data import RawInput
 from cellfab.host.reservoir.design import series
 from cellfab.host.reservoir.design.constraints import Constraints
 from cellfab.model import FilterBank, FrontEnd, Series
 from cellfab.model.filter_bank import FRACTION_BITS
 
-_TRIAL_SAMPLES = 400
+TRIAL_SAMPLES = 400
 _CLEAR_WIN = 0.8
 """A later candidate needs this share of the best error so far, since a trial is noisy."""
 _MOST_BANDS = 32
@@ -45,22 +44,21 @@ def front_ends(raw: RawInput, averaging: Series, constraints: Constraints) -> li
 def best_front_end(
     raw: RawInput,
     averaging: Series,
-    labels: np.ndarray,
-    ids: np.ndarray,
+    rows: np.ndarray,
+    targets: np.ndarray,
     constraints: Constraints,
     rng: np.random.Generator,
 ) -> FrontEnd:
-    """Train briefly behind each front end, and return that of the least leave-one-out error."""
+    """Train briefly behind each front end, and return that of the least leave-one-out error.
+
+    The trial takes the samples `rows`, which have `targets` of shape (rows, outputs).
+    """
     fronts = front_ends(raw, averaging, constraints)
-    rows = trial_rows(labels, _TRIAL_SAMPLES, rng)
-    X = raw.X[rows] if isinstance(raw.X, np.ndarray) else [raw.X[row] for row in rows.tolist()]
-    best, least = fronts[0], np.inf
+    X, best, least = raw.take(rows).X, fronts[0], np.inf
     for front in fronts:
         samples = convert(front, X)
-        trial = Examples(samples, labels[rows], constraints.n_classes, np.ones(len(X)), ids[rows])
-        solver = Solver(Extractor(series.draw_groups(samples, front, constraints, rng)))
-        fit = solver.validated(trial, [np.arange(len(X))], rng)
-        error = np.square(fit.held_out - np.eye(trial.n_classes)[trial.labels[fit.held]]).sum()
+        groups = series.draw_groups(samples, front, constraints, rng)
+        error = held_out_error(Extractor(groups), samples, targets, rng)
         if error < _CLEAR_WIN * least:
             best, least = front, error
     return best
