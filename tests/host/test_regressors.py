@@ -128,7 +128,7 @@ def test_corpse_finds_a_narrow_band_among_noise_columns(sign):
 
 
 def test_corpse_keeps_to_its_sizes():
-    y = np.column_stack([Y, X[:, 0] > 1, X[:, 0] < -1])
+    y = np.column_stack([Y, X[:, 0] ** 2 + X[:, 3], X[:, 0] * X[:, 2]])
     fitted = CorpseRegressor(200, n_thresholds=5, sweeps=4, random_state=0).fit(X, y)
     assert 100 < fitted.model_.circuit.n_cells <= 200
     assert np.bincount(fitted.model_.circuit.columns).max() <= 5
