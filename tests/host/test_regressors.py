@@ -74,8 +74,8 @@ def test_as_many_outputs_as_a_board_takes(regressor):
 def test_the_training_range_lights_most_levels(regressor, y):
     model = regressor.fit(X, y).model_
     levels = (inference.tally(model, X).scores[:, 0] >> model.head.level_shift) + 16
-    assert np.ptp(levels.clip(0, 31)) >= 16
-    assert np.mean((levels < 0) | (levels > 31)) < 0.01
+    low, high = np.quantile(levels, (0.002, 0.998))
+    assert 0 <= low <= 8 and 23 <= high <= 31
 
 
 def test_glitches_are_left_out_and_a_long_tail_is_kept(regressor):
