@@ -1,6 +1,6 @@
 """Linear readouts whose scores measure a distance from normal samples' features.
 
-Each class draws what is random once, so that the distances of fits to different folds compare.
+Each class keeps its random draws and its unit, so that the distances of different fits compare.
 """
 
 from typing import Final
@@ -84,6 +84,7 @@ class Prototypes:
     ) -> None:
         self._features, self._labels, self._n_scores = features, labels, n_scores
         self._is_code, self._seed = is_code, int(rng.integers(2**31))
+        self._unit = 0.0  # The first fit sets it for all.
 
     def fit(self, rows: np.ndarray, bits: int) -> Linear:
         points, labels = self._features[rows].astype(np.float32), self._labels[rows]
@@ -92,7 +93,8 @@ class Prototypes:
         squares = np.bincount(nearest, points.sum(axis=1)) - sizes * np.square(centres).sum(axis=1)
         usual = squares.sum() / len(rows) + 1
         radii = (squares + _DOUBT * usual) / (sizes + _DOUBT)
-        gains = _TOP * (radii.min() + usual / 10) / (radii + usual / 10)
+        self._unit = self._unit or _TOP * (radii.min() + usual / 10)
+        gains = self._unit / (radii + usual / 10)
         # For a bit x, (x - c) ** 2 is c ** 2 - 2 * (c - 1 / 2) * x.
         neutral = 1 / 2 if self._is_code else 1 / 8 + 3 / 4 * centres.mean(axis=1, keepdims=True)
         weights = np.rint(2 * gains[:, None] * (centres - neutral)).clip(-_TOP, _TOP)

@@ -117,8 +117,8 @@ def fit_detector(layout: Layout, X: Batch, labels: np.ndarray, request: Request)
         scores = features[held] @ trial.weights.T.astype(np.float32) + trial.bias
         return Novelty(method.measure, len(trial.bias), 0).distance(scores)
 
-    threshold = max(cross_fitted_threshold(distances, samples, labels, request), 0)
     readout = method.fit(np.arange(len(rows)), bits)
+    threshold = max(cross_fitted_threshold(distances, samples, labels, request), 0)
     n_scores, top = len(readout.bias), 2 ** (bits - 1) - 1
 
     # A breach moves every score away by `top` for each count, and should outweigh the threshold.
