@@ -1,4 +1,7 @@
-"""The detectors beside their peers: `python benchmarks/detectors.py DATA [--each]`."""
+"""The detectors beside their peers: `python benchmarks/detectors.py DATA [--each]`.
+
+`run.py` has these as sections, and a further one for what `unknown` costs a classifier.
+"""
 
 import argparse
 import time
