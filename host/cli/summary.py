@@ -64,6 +64,10 @@ def show_result(result: dict[str, Any], measured: "Measurement | None", measure:
     show("model", result["model"])
     if result["host_step"]:
         show("host step", f"{result['host_step']}, before a sample goes to a board")
+    if count := result["outliers"]:
+        show(
+            "outliers", f"{count:,} target(s) far from the rest, which no input explains, left out"
+        )
     if measured:
         show_measurement(measured, measure)
     else:

@@ -79,6 +79,7 @@ def train(
         "data": about,
         "model": str(trained.circuit),
         "host_step": trained.front.host_step,
+        "outliers": int(sum(trained.training.history.get("outliers", ()))),
         _JSON_NAMES[task]: measured and measured.score.figure,
         "measurement": measured and measured.as_dict(),
         "ablation": ablated,

@@ -64,7 +64,7 @@ class Splitter:
         else:
             self._split_within_files(X, files)
             self._split_between_files(files)
-        self.is_plain = self.method == "random samples of each class" and self._copies is None
+        self.is_plain = self.method.startswith("random") and self._copies is None
         """Whether the samples are independent, so that any random split would do."""
         if self._copies is not None:
             self.method += "; copies of a sample stay on one side"
@@ -122,7 +122,7 @@ class Splitter:
     def _split_within_files(self, X: Batch | None, files: np.ndarray) -> None:
         y = self._y
         if self._windows is None and (X is None or not neighbours_are_alike(X, y, self._targets)):
-            self.method = "random samples of each class"
+            self.method = "random samples" + " of each class" * bool(y.any())
             self.clusters = np.arange(len(y)) if self._copies is None else self._copies
             self._position = self._shuffle(self.clusters)[0]
             return

@@ -129,7 +129,9 @@ def _for_retraining(model: Model, data: Dataset) -> Dataset | None:
 
 
 def _curves(model: Model, data: Dataset | None) -> dict[str, Any]:
-    if history := model.training and model.training.history:
+    history = dict(model.training.history) if model.training else {}
+    history.pop("outliers", None)  # A count for each output, and no curve.
+    if history:
         curves = {name: pictures.curve(name, values) for name, values in history.items()}
         return {"curves": curves, "curve_note": "On the training data, after each pass."}
     note = "This readout is solved in one step, so it has no passes to show."

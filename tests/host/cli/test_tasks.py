@@ -67,6 +67,13 @@ def test_measurements_are_regressed(cli, kind):
     check_other_commands(cli, new, "R²")
 
 
+def test_wild_targets_are_counted(cli):
+    y = np.random.default_rng(0).uniform(1, 3, 400)
+    data = write("data", samples("table", y, 0), load=np.where(np.arange(400) % 40, y, 9999))
+    out = run(cli, "train", data, "--cells", 300)
+    assert "10 target(s) far from the rest" in out and "class" not in out
+
+
 def test_several_targets_keep_their_names(cli):
     X = samples("table", np.random.default_rng(0).uniform(1, 3, 400), 0)
     data = write("data", X, heat=1000 * X[:, 0], drift=X[:, 1] / 1000)
