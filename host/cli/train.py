@@ -72,6 +72,7 @@ def train(
         untrained, training, testing, share=holdout, seed=seed, tell=tell
     )
     assert trained.training is not None
+    n_outliers = int(sum(trained.training.history.get("outliers", ())))
     trained = replace(trained, training=replace(trained.training, ablation=ablated))
     save(trained, output)
     cost = cost_on_board(trained)
@@ -79,7 +80,7 @@ def train(
         "data": about,
         "model": str(trained.circuit),
         "host_step": trained.front.host_step,
-        "outliers": int(sum(trained.training.history.get("outliers", ()))),
+        "outliers": n_outliers,
         _JSON_NAMES[task]: measured and measured.score.figure,
         "measurement": measured and measured.as_dict(),
         "ablation": ablated,
