@@ -57,7 +57,15 @@ def info(
         show_json(facts)
         return
     for topic, fields in facts.items():
-        show(topic, *(f"{name.replace('_', ' ')}: {value}" for name, value in fields.items()))
+        show(
+            topic, *(f"{name.replace('_', ' ')}: {_text(value)}" for name, value in fields.items())
+        )
+
+
+def _text(fact: Any) -> str:
+    if isinstance(fact, dict):
+        return "; ".join(f"{name} = {value}" for name, value in fact.items())
+    return str(fact)
 
 
 def _board_facts(port: str) -> tuple[dict[str, Any], "Capacity"]:

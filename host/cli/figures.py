@@ -19,7 +19,7 @@ def spelt(figure: float | None, measure: str, n_samples: int = 10**6) -> str:
     return (
         percent(figure, n_samples)
         if measure == "accuracy"
-        else f"{figure:.{2 + (n_samples > 100)}f}"
+        else f"{figure:z.{2 + (n_samples > 100)}f}"
     )
 
 
@@ -74,7 +74,8 @@ def show_ablation(ablation: dict[str, Any]) -> None:
 
 def _interval(score: Score, measure: str) -> str:
     if score.interval is None:
-        return "it needs both kinds of sample" if measure == "AUC" else "too few for an interval"
+        needs = "both kinds of sample" if measure == "AUC" else "true values that differ"
+        return f"it needs {needs}" if score.figure is None else "too few for an interval"
     return "95% interval {} to {}".format(
         *(spelt(x, measure, score.samples) for x in score.interval)
     )

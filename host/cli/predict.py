@@ -59,8 +59,7 @@ def _answers(model: "Model", tally: "Tally", spell: Callable[[Any], Any]) -> dic
         values = model.answers(tally).reshape(len(tally.scores), -1).T.tolist()
         # `file` and `line` may follow, and must not replace a target of the same name.
         names = (f"{name} " if name in ("file", "line") else name for name in model.score_names)
-        rounded = ([float(f"{value:.10g}") for value in column] for column in values)
-        return dict(zip(map(spell, names), rounded, strict=True))
+        return dict(zip(map(spell, names), values, strict=True))
     if model.task == "detect":
         scores = model.decision(tally).astype(int).tolist()
         return {

@@ -30,6 +30,8 @@ def read_sets(
     passed = {name: reading[name] for name in options_for_other_formats(data)} if test else {}
     kept = {name: value for name, value in reading.items() if name not in passed}
     training, testing = read(data, Options(**kept, **samples)), None
+    if training.schema.targets and len(training.schema.targets) <= len(reading["more_labels"]):
+        raise ValueError("--label names one column twice; give it once for each target")
     about = summary.about_data(training)
     if test:
         options = Options(labels=test_labels, skip_bad_lines=reading["skip_bad_lines"], **passed)

@@ -40,11 +40,12 @@ def setting_options(
     unknown: Annotated[
         float | None,
         Option(
-            "--unknown",
-            "--false-alarms",
             metavar="SHARE",
             help="Reject what is unlike training, and this share of what is like it.",
         ),
+    ] = None,
+    false_alarms: Annotated[
+        float | None, Option(metavar="SHARE", help="The same as --task detect --unknown SHARE.")
     ] = None,
     class_weight: Annotated[
         Literal["balanced"] | None, Option(help="Weigh each class alike, however rare.")
@@ -60,6 +61,16 @@ def setting_options(
     """The settings that were given, under the estimators' names."""
     given = {name: value for name, value in locals().items() if value is not None}
     return given | dict(map(_assignment, given.pop("assignments", ())))
+
+
+def share_options(settings: dict[str, Any], samples: dict[str, Any]) -> None:
+    """Pass on, in place, the options that concern both the estimator and the reader."""
+    if samples["kind"] == "flat":
+        settings["kind"] = "flat"
+    if "false_alarms" in settings:
+        if "unknown" in settings or samples["task"] not in (None, "detect"):
+            raise ValueError("--false-alarms stands for --task detect --unknown; give one or other")
+        settings["unknown"], samples["task"] = settings.pop("false_alarms"), "detect"
 
 
 def _assignment(assignment: str) -> tuple[str, Any]:

@@ -14,7 +14,7 @@ from cellfab.host.cli import options, summary
 from cellfab.host.cli.console import show, show_json, show_table, tell
 from cellfab.host.cli.options import check_output, file_options, sample_options, with_options
 from cellfab.host.cli.predict import as_field
-from cellfab.host.cli.settings import setting_options
+from cellfab.host.cli.settings import setting_options, share_options
 
 if TYPE_CHECKING:
     from cellfab.host.data import Schema
@@ -69,11 +69,10 @@ def sweep(
     from cellfab.host.evaluate.tasks import TASKS
     from cellfab.host.evaluate.training import fit, measure, training_arrays
 
+    share_options(settings, samples)
     grid = _grid(rules, vary or [], settings)
-    if (kind := samples["kind"]) == "flat":
-        settings["kind"] = "flat"
     training, testing, about, inputs = read_sets(data, test, test_labels, samples, reading)
-    estimator = _estimator(model, kind, training.schema, settings, grid, seed)
+    estimator = _estimator(model, samples["kind"], training.schema, settings, grid, seed)
     X, y = training_arrays(estimator, training)
     splitter = Splitter.of(training, seed)
     cv = splitter.folds(folds, enough=ENOUGH_HELD_OUT)
@@ -92,6 +91,8 @@ def sweep(
     if testing:
         best = fit(estimator.set_params(**found.best_params), training, tell)
         tested = measure(best, testing).figure
+        if tested is None:
+            tell("--test gives no figure, since its samples all have the same label or value")
     if as_json:
         rows = found.table.astype(object).where(found.table.notna(), None).to_dict("records")
         scores = {

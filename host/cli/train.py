@@ -10,7 +10,7 @@ from typer import Option
 from cellfab.host.cli import options, summary
 from cellfab.host.cli.console import show, show_json, tell
 from cellfab.host.cli.options import check_output, file_options, sample_options, with_options
-from cellfab.host.cli.settings import setting_options
+from cellfab.host.cli.settings import setting_options, share_options
 
 _JSON_NAMES = {"classify": "accuracy", "regress": "r2", "detect": "auc"}
 
@@ -57,8 +57,7 @@ def train(
 
     if board := settings.get("board"):
         capacity_of(board)
-    if samples["kind"] == "flat":
-        settings["kind"] = "flat"
+    share_options(settings, samples)
     training, testing, about, inputs = read_sets(data, test, test_labels, samples, reading)
     output = output or _unused_name()
     check_output(output, inputs)

@@ -72,7 +72,8 @@ class Ablation:
         else:
             p_value = float(ttest_rel(merits[last], merits[rival]).pvalue)
         gain = float(gains.mean())
-        helps, points = gain > 0 and p_value < 0.05, f"{100 * abs(gain):.2f} points"
+        helps = gain > 0 and p_value < 0.05
+        points = f"{100 * abs(gain):.2f} points" if measure == "accuracy" else f"{abs(gain):.4f}"
         if gain > 0:
             finding, gap = "helps" if helps else "is not shown to help", f"{points} above"
         else:
@@ -87,8 +88,9 @@ class Ablation:
         return asdict(self)
 
     def __str__(self) -> str:
+        form = ">8.2%" if self.measure == "accuracy" else ">8.4f"
         arms = (
-            f"{arm:<14}{accuracy:>8.2%}{self.n_features[arm]:>9,} features"
+            f"{arm:<14}{accuracy:{form}}{self.n_features[arm]:>9,} features"
             for arm, accuracy in self.accuracy.items()
         )
         return "\n".join([*arms, self.verdict])

@@ -2,8 +2,11 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from cellfab.host.data import Dataset, Options, Schema, read
+from cellfab.host.data.errors import listed
+from cellfab.host.data.fields import look_up
 from cellfab.model import Classes, Model, Series, Values
 from cellfab.model.arrays import Batch
 from cellfab.model.conversions import conform
@@ -20,6 +23,7 @@ def schema_of(model: Model) -> Schema:
         schema |= {"kind": "series", "shape": shape, "any_length": conversion.ragged}
     if isinstance(model.head, Values):
         schema["targets"] = model.score_names
+        schema["label"] = model.head.names[0] if model.head.names and front.names else None
     kind = "image" if len(front.shape) == 2 else "table"
     return Schema.from_dict({"kind": kind, "task": model.task} | schema)
 
@@ -29,7 +33,23 @@ def read_for(
 ) -> Dataset:
     """Read files the way that a model's training data was read."""
     classes = model.head.labels.tolist() if isinstance(model.head, Classes) else []
+    if isinstance(model.head, Values) and options.label and labelled:
+        options = _in_order_of(model.score_names, options)
     return read(paths, options, schema=schema_of(model), classes=classes, labelled=labelled)
+
+
+def _in_order_of(outputs: list[str], options: Options) -> Options:
+    """Pair the label columns with a regressor's outputs: by name, and the rest in their order."""
+    columns = [str(options.label), *options.more_labels]
+    if len(columns) != len(outputs):
+        raise ValueError(
+            f"--label is given {len(columns)} time(s), but the model has {len(outputs)} "
+            f"output(s), {listed(outputs)}: give it once for each"
+        )
+    places = list(look_up(outputs, columns))
+    others = (column for k, column in enumerate(columns) if k not in places)
+    first, *rest = (columns[k] if k >= 0 else next(others) for k in places)
+    return replace(options, label=first, more_labels=rest)
 
 
 def inputs_for(model: Model, data: Dataset) -> Batch:

@@ -62,7 +62,7 @@ def fit(
     X = training_arrays(estimator, data)[0]
     model = fit_for_task(clone(estimator), X, np.asarray(data.y)).model_
     if tell:
-        tell(f"trained on {len(data):,} samples in {time.monotonic() - start:.1f} s")
+        tell(f"trained on {_n_learnt(data):,} samples in {time.monotonic() - start:.1f} s")
     names, units = (schema.feature_names, schema.units) if schema.named else ((), ())
     front = replace(model.front, names=names, units=units if any(units) else ())
     head = (
@@ -105,7 +105,12 @@ def fit_and_measure(
         model = replace(model, head=head)
     on, method = ("held-out", splitter.method) if test is None else ("test", None)
     rivals = {} if result.figure is None else baselines(train, measured)
-    return model, Measurement(result, on, method, len(train), refit, rivals)
+    return model, Measurement(result, on, method, _n_learnt(train), refit, rivals)
+
+
+def _n_learnt(data: Dataset) -> int:
+    """How many of the samples a model learns from. A detector passes over the anomalies."""
+    return int(np.count_nonzero(data.y == 1)) if data.schema.task == "detect" else len(data)
 
 
 def measure(model: Model, data: Dataset, port: str | None = None) -> Score:

@@ -44,7 +44,9 @@ def draw_network(model: Model) -> Drawing:
         if shown and len(shown | cone) > _MOST_NODES:
             continue
         shown |= cone
-        labels = [names[index] for index in np.flatnonzero(patterns[:, output])]
+        labels = [names[index] for index in np.flatnonzero(patterns[: model.n_ranked, output])]
+        if n_novelty := np.count_nonzero(patterns[model.n_ranked :, output]):
+            labels.append(f"{n_novelty} of novelty")
         voters[node] = ", ".join(labels[:3]) + ", ..." * (len(labels) > 3) or "no score"
 
     sources = {n: [s for s in _sources(network, n) if s in shown] for n in sorted(shown)}

@@ -43,25 +43,27 @@ def scatter(true: np.ndarray, given: np.ndarray) -> str:
     axes = figure.subplots()
     axes.plot(true[::every], given[::every], ".", color=_INK, alpha=0.5, markersize=4)
     axes.axline((true.mean(), true.mean()), slope=1, color="black", linewidth=0.8)
-    axes.set(xlabel="true", ylabel="given")
+    axes.set(xlabel="true", ylabel="predicted")
+    axes.locator_params(axis="x", nbins=4)  # More would overlap where values have many digits.
     return _data_url(figure)
 
 
 def thresholds(decision: np.ndarray, is_normal: np.ndarray) -> str:
     """Plot the shares of normal samples and of anomalies that each threshold would flag."""
     figure = Figure(figsize=(4.4, 3), layout="constrained")
-    axes, shares = figure.subplots(), np.linspace(0, 1, 501)
+    axes = figure.subplots()
+    # A few far anomalies would squeeze the part that matters into a line.
+    reach = max(np.ptp(np.append(decision[is_normal], 0)), np.median(np.abs(decision)), 1)
+    low, high = np.clip(decision.min(), -2 * reach, 0), max(decision.max(), 0)
+    levels = np.linspace(low - 0.05 * reach, high + 0.05 * reach, 1001)
     kinds = ("false alarms", is_normal, _INK), ("anomalies found", ~is_normal, "#e6643c")
     for name, members, colour in kinds:
         if members.any():
-            axes.plot(np.quantile(decision[members], shares), shares, color=colour, label=name)
+            shares = np.sort(decision[members]).searchsorted(levels) / members.sum()
+            axes.plot(levels, shares, color=colour, label=name)
     axes.axvline(0, color="black", linestyle="--", linewidth=0.8, label="the model's threshold")
-    # A few far anomalies would squeeze the part that matters into a line.
-    reach = max(np.ptp(np.append(decision[is_normal], 0)), np.median(np.abs(decision)), 1)
-    axes.set_xlim(
-        max(decision.min(), -2 * reach) - 0.05 * reach, max(decision.max(), 0) + 0.05 * reach
-    )
-    axes.set_xlabel("alarm below this score")
+    axes.set(xlabel="alarm below this score", ylim=(-0.05, 1.05))
+    axes.locator_params(axis="x", nbins=5)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.legend(fontsize=8, frameon=False)
     return _data_url(figure)

@@ -77,14 +77,14 @@ def sweep(
         Seeds the folds, and an estimator that has no seed, so that all settings get the same draws.
     """
     candidates, y = _candidates({"rule": RULE_CLASSES} if grid is None else grid), np.asarray(y)
+    if (task := task_of(estimator)) is Detection:
+        require_anomalies(y)
+        scoring = scoring or _auc
     if (count := X.shape[0] if hasattr(X, "shape") else len(X)) != len(y):
         raise ValueError(f"X has {count:,} samples and y has {len(y):,}: give a label for each")
     if n_jobs == 0:
         raise ValueError("n_jobs must not be 0: give a number of processes, or -1 for every core")
     models = [_configured(estimator, settings, random_state) for settings in candidates]
-    if (task := task_of(estimator)) is Detection:
-        require_anomalies(y)
-        scoring = scoring or _auc
     folds = folds_of(
         cv,
         X,

@@ -74,7 +74,9 @@ class Regression(Outcomes):
 
     @property
     def errors(self) -> np.ndarray:
-        return np.abs(self.given - self.true).mean(axis=1)
+        """Several outputs may differ in their units, so each counts in its standard deviations."""
+        spread = self.true.std(axis=0) if len(self.names) > 1 else 1
+        return (np.abs(self.given - self.true) / np.where(spread > 0, spread, 1)).mean(axis=1)
 
     @property
     def severity(self) -> np.ndarray:
@@ -82,10 +84,13 @@ class Regression(Outcomes):
 
     def describe(self, sample: int) -> str:
         rows = zip(self.names, self.true[sample], self.given[sample], strict=True)
-        return "; ".join(f"{name} {true:.4g}, given as {given:.4g}" for name, true, given in rows)
+        return "; ".join("{} {}, predicted {}".format(name, *_apart(*pair)) for name, *pair in rows)
 
     def peers(self, sample: int) -> dict[str, np.ndarray]:
-        values = {"near the true value": self.true[sample], "near the given": self.given[sample]}
+        values = {
+            "near the true value": self.true[sample],
+            "near the prediction": self.given[sample],
+        }
         count = max(1, len(self.true) // 20)
         return {
             name: np.argsort(-self.merits(self.true, value[None]))[:count]
@@ -111,6 +116,13 @@ class Regression(Outcomes):
             "mean": _columns(known).mean(axis=0)[None],
         }
         return {name: float(Regression.merits(wanted, out).mean()) for name, out in outputs.items()}
+
+
+def _apart(true: float, given: float) -> tuple[str, str]:
+    """Two values with enough digits to show how they differ, however far from zero they lie."""
+    ratio = max(abs(true), abs(given)) / abs(true - given) if true != given else 1
+    digits = max(4, 2 + int(np.log10(ratio) + 1))
+    return f"{true:.{digits}g}", f"{given:.{digits}g}"
 
 
 def _columns(values: np.ndarray | None) -> np.ndarray:

@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from cellfab.host.report import pictures
+
 # The page allows no script, so a frame beside it reports what the browser made of it.
 INSPECTOR = """<iframe src="report.html" width="1000"></iframe><pre></pre><script>
 onload = () => {
@@ -85,3 +87,11 @@ def test_the_report_in_a_browser(cli, chromium, flowers, engine):
     assert page["curves"] > 0
     assert page["board"].endswith("of 16,384")
     assert (page["markup"], page["unloaded"], page["overflow"]) == (0, 0, False)
+
+
+def test_the_threshold_curve_shows_anomalies_that_lie_far_off(monkeypatch):
+    monkeypatch.setattr(pictures, "_data_url", lambda figure: figure.axes[0])
+    axes = pictures.thresholds(np.append(np.arange(1.0, 10), -1e6), np.arange(10) < 9)
+    (levels, alarms), (_, found) = (line.get_data() for line in axes.lines[:2])
+    assert -100 < levels[0] < 0 and (found == 1).all()
+    assert np.interp([0, 3.5], levels, alarms).tolist() == pytest.approx([0, 3 / 9])

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import mean_absolute_error, r2_score, roc_auc_score
 
-from cellfab import load
+from cellfab import CorpseRegressor, load, save
 
 SIZES = {"table": ("--cells", 300), "series": ("--channels", 64)}
 COLUMNS = ["a", "b", "c"]
@@ -84,6 +84,42 @@ def test_several_targets_keep_their_names(cli):
     score = json.loads(run(cli, "evaluate", "model.cfab", data, "--json"))
     assert [output["name"] for output in score["outputs"]] == ["heat", "drift"]
     run(cli, "export", "model.cfab", "-o", "model.v")
+
+    swapped = "--label", "drift", "--label", "heat"
+    assert json.loads(run(cli, "evaluate", "model.cfab", data, *swapped, "--json")) == score
+    assert "once for each" in cli("evaluate", "model.cfab", data, "--label", "drift").err
+    assert "twice" in cli("train", data, "--label", "heat", "--label", 4).err
+
+
+@pytest.mark.parametrize("targets", ["heat", ["drift", "heat"]])
+def test_a_regressor_from_python_finds_its_targets_by_name(cli, targets):
+    X = samples("table", np.random.default_rng(0).uniform(1, 3, 200), 0)
+    table = pd.read_csv(data := write("data", X, heat=1000 * X[:, 0], drift=X[:, 1]))
+    regressor = CorpseRegressor(n_cells=200, random_state=0).fit(table[COLUMNS], table[targets])
+    save(regressor, "model.cfab")
+    score = json.loads(run(cli, "evaluate", "model.cfab", data, "--json"))
+    assert score["r2"] == pytest.approx(regressor.score(table[COLUMNS], table[targets]))
+
+
+def test_values_far_from_zero_keep_their_digits(cli):
+    levels = np.random.default_rng(0).uniform(1, 3, 200)
+    data = write("data", X := samples("table", levels, 0), hertz=2.4e9 + levels)
+    run(cli, "train", data, "--cells", 200, "--holdout", 0)
+    given = json.loads(run(cli, "predict", "model.cfab", data, "--json"))["hertz"]
+    assert given == load("model.cfab").predict(pd.DataFrame(X, columns=COLUMNS)).tolist()
+    run(cli, "report", "model.cfab", data, "--no-retrain", "-o", "page.html")
+    assert "hertz 240000000" in Path("page.html").read_text()
+
+
+def test_a_share_of_false_alarms_asks_for_a_detector(cli):
+    state = np.repeat(["ok", "worn"], [90, 10])
+    data = write("data", samples("table", 2.0 * (state == "worn"), 0), state=state)
+    out = run(cli, "train", data, "--false-alarms", 0.05, "--test", data)
+    assert "after training on 90" in out
+    assert (
+        repr(load("model.cfab")).startswith("CorpseDetector") and load("model.cfab").unknown == 0.05
+    )
+    assert cli("train", data, "--false-alarms", 0.05, "--task", "classify").status == 1
 
 
 @pytest.mark.parametrize("kind", SIZES)
