@@ -8,14 +8,13 @@ import pandas as pd
 
 from cellfab.host.corpse.lut_budget.cheap_thresholds import rounded
 from cellfab.host.corpse.ramps import blend, ramp
-from cellfab.host.corpse.relevance import MAX_SAMPLES, label_cuts, relevance
 from cellfab.host.corpse.training_set import Examples
 from cellfab.host.inference.input_bits import Inputs
+from cellfab.host.learn.relevance import MAX_CUTS, MAX_SAMPLES, column_shares, label_cuts, relevance
 from cellfab.host.learn.thresholds import spread_thresholds
 from cellfab.model import THRESHOLD, Scaling
 
 _BITS_PER_COLUMN = 8
-_MAX_LABEL_CUTS = 4
 
 
 class Budget(NamedTuple):
@@ -53,7 +52,7 @@ def choose_inputs(
     else:
         counts = _share_out(chances, budget)
         exact = [
-            label_cuts(column, y, min(count // 2, _MAX_LABEL_CUTS)) if count > 1 else []
+            label_cuts(column, y, min(count // 2, MAX_CUTS)) if count > 1 else []
             for column, count in zip(columns, counts, strict=True)
         ]
         # The quantiles of a few samples are mostly chance, so even spacing serves them better.
@@ -86,10 +85,7 @@ def _fit_rows(examples: Examples, rng: np.random.Generator) -> np.ndarray:
 
 def _share_out(chances: np.ndarray, budget: Budget) -> np.ndarray:
     """The number of thresholds for each column, which follows the chance that it matters."""
-    # Columns with no evidence may still matter together. Where most columns are useful they get a
-    # full share, and where few are they get half a column's between them.
-    doubt = min(1.5 * chances.mean(), 1) ** 4 + 0.5 / len(chances)
-    shares = np.maximum(chances, doubt)
+    shares = column_shares(chances)
     total = min(max(budget.total, 2 * chances.sum()), budget.limit)
     counts = shares * min(total / shares.sum(), budget.per_column / min(shares.max(), 1))
     return np.minimum(np.rint(counts), budget.per_column).astype(int)

@@ -71,7 +71,11 @@ class ReservoirBase(FrontEndEstimator):
         return raw
 
     def _fit_conversion(
-        self, raw: RawInput, constraints: Constraints, rng: np.random.Generator
+        self,
+        raw: RawInput,
+        constraints: Constraints,
+        rng: np.random.Generator,
+        labels: np.ndarray | None = None,
     ) -> Conversion:
         if self.kind == "series":
             return series.fit_conversion(raw.X, bool(self.normalise), constraints.max_values)
@@ -79,7 +83,7 @@ class ReservoirBase(FrontEndEstimator):
         if self.kind == "image":
             return images.fit_conversion(X.reshape(len(X), *raw.shape), constraints)
         levels = self.n_levels or flat.default_levels(X.shape[1], self.redundancy or 1, constraints)
-        return flat.fit_encoder(X, self.encoder, levels, self.redundancy, rng)
+        return flat.fit_encoder(X, self.encoder, levels, self.redundancy, rng, labels)
 
     def _draw_groups(
         self,

@@ -49,7 +49,8 @@ class ReservoirClassifier(ModelClassifier, ReservoirBase):
     steps : int
         The most generations that a channel takes. With 0, the readout sees the encoder's bits.
     encoder : {"auto", "round", "thermometer", "simexp16", "simexp32", "simexp64"}
-        Flat: how values become bits. "auto" is a thermometer code.
+        Flat: how values become bits. "auto" is a thermometer code that favours the columns that
+        matter.
     n_levels : int, optional
         Flat: the number of thresholds on each column of a thermometer code.
     redundancy : int, optional
@@ -133,7 +134,8 @@ class ReservoirClassifier(ModelClassifier, ReservoirBase):
             constraints = replace(constraints, n_novelty=novelty_scores(capacity, len(labels)))
 
         with using_cores(self.n_jobs):
-            conversion, ids = self._fit_conversion(raw, constraints, rng), copy_ids(raw.X)
+            guide = indices if self.unknown is None else None  # "Unknown" needs every column.
+            conversion, ids = self._fit_conversion(raw, constraints, rng, guide), copy_ids(raw.X)
             front = raw.front_end(conversion)
             if isinstance(conversion, Series) and conversion.factor > 1:
                 rows = trial_rows(indices, TRIAL_SAMPLES, rng)

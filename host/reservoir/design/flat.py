@@ -3,6 +3,8 @@
 import numpy as np
 
 from cellfab.capacity import MAX_LENGTH
+from cellfab.host.learn.linear.examples import trial_rows
+from cellfab.host.learn.relevance import MAX_CUTS, column_shares, label_cuts, relevance
 from cellfab.host.learn.thresholds import quantile_thresholds
 from cellfab.host.reservoir.design.constraints import Constraints
 from cellfab.model import Group
@@ -16,6 +18,9 @@ _MAX_LEVELS = 16
 _USUAL_BITS = 1024
 """By default a thermometer code takes fewer levels rather than grow past this many bits."""
 _QUANTILE_ROWS = 10_000
+_TESTED_ROWS = 2000
+_SURE = 0.99
+"""Unless some column is this likely to matter, favouring any would only fit the noise."""
 
 
 def default_levels(n_columns: int, redundancy: int, constraints: Constraints) -> int:
@@ -30,9 +35,17 @@ def default_levels(n_columns: int, redundancy: int, constraints: Constraints) ->
 
 
 def fit_encoder(
-    X: np.ndarray, encoder: str, n_levels: int, redundancy: int | None, rng: np.random.Generator
+    X: np.ndarray,
+    encoder: str,
+    n_levels: int,
+    redundancy: int | None,
+    rng: np.random.Generator,
+    labels: np.ndarray | None = None,
 ) -> CellEncoder:
-    """Learn the thresholds. With a `redundancy`, lay out that many shuffled copies of the bits."""
+    """Learn the thresholds. With a `redundancy`, lay out that many shuffled copies of the bits.
+
+    Given class indices as `labels`, the "auto" encoder favours the columns that matter.
+    """
     low, high = (np.nan_to_num(extreme.reduce(X).astype(float)) for extreme in (np.fmin, np.fmax))
     rows = X[:: -(-len(X) // _QUANTILE_ROWS)]
     fill = _medians(rows, low)
@@ -47,6 +60,8 @@ def fit_encoder(
         cuts = list(np.where(are_bits & (top <= 1), 0.5, low / 2 + top / 2)[:, None])
     else:
         cuts = [quantile_thresholds(column, n_levels) for column in rows.T.astype(float)]
+        if encoder == "auto" and labels is not None:
+            cuts = _focused(cuts, X, fill, labels, rows)
     columns = np.repeat(np.arange(X.shape[1]), [len(each) for each in cuts])
     thresholds, count = np.concatenate(cuts), len(columns)
     flips = rng.integers(2 if encoder.startswith("simexp") else 1, size=count)
@@ -54,6 +69,47 @@ def fit_encoder(
     if redundancy is not None:
         order = np.concatenate([rng.permutation(count) for _ in range(redundancy)])
     return CellEncoder(columns[order], thresholds[order], flips[order], fill)
+
+
+def _focused(
+    cuts: list[np.ndarray], X: np.ndarray, fill: np.ndarray, labels: np.ndarray, rows: np.ndarray
+) -> list[np.ndarray]:
+    """Move thresholds from columns of noise, which would drown the others, to those that matter.
+
+    There are never more than in `cuts`, which stand where most columns matter. Quantiles are those
+    of `rows`.
+    """
+    tested = trial_rows(labels, _TESTED_ROWS, np.random.default_rng(0))
+    values, y = X[tested].astype(float), labels[tested]
+    distinct, ranks = zip(
+        *(np.unique(c, return_inverse=True) for c in np.where(np.isnan(values), fill, values).T),
+        strict=True,
+    )
+    chances = relevance(np.array(ranks, np.int16), y)[0]
+    shares, sure = column_shares(chances).clip(max=1), np.flatnonzero(chances > _SURE)
+    if not len(sure) or shares.min() == 1:
+        return cuts
+    sizes = np.array([len(each) for each in cuts])
+    growth = min(sizes.sum() / (shares @ sizes), max(_MAX_LEVELS / sizes.max(), 1))
+    counts = np.where(shares * _MAX_LEVELS < 1, 0, shares * sizes * growth).astype(int)
+    counts[sure] = np.maximum(counts[sure], sizes[sure])
+    focused = [
+        quantile_thresholds(column, count) if count else np.empty(0)
+        for column, count in zip(rows.T.astype(float), counts, strict=True)
+    ]
+    spare = min((sizes.sum() - sum(map(len, focused))) // len(sure), MAX_CUTS)
+    if spare < 0:
+        return cuts
+    for k in sure:
+        # A cut at rank r lies between the distinct values r and r + 1.
+        below = np.array(label_cuts(ranks[k], y, spare), int)
+        focused[k] = np.union1d(focused[k], distinct[k][below] / 2 + distinct[k][below + 1] / 2)
+    # A column of few values repeats its bits, since the readout is slow to trust a single one.
+    room = (sizes.sum() - sum(map(len, focused))) // len(sure)
+    for k in sure:
+        size = len(focused[k])
+        focused[k] = focused[k].repeat(max(min(size + room, _MAX_LEVELS) // size, 1))
+    return focused
 
 
 def ring_group(length: int, constraints: Constraints) -> Group:

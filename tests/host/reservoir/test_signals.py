@@ -1,4 +1,4 @@
-"""The default series model finds a signal wherever it is hidden."""
+"""The default series and flat models find a signal wherever it is hidden."""
 
 import numpy as np
 import pytest
@@ -91,3 +91,21 @@ def test_an_excerpt_keeps_a_waveform_that_no_spectrum_shows():
     X[:, 2] += 2 * np.where(y[:, None], np.tile([-1, 0, 1], 1000), np.tile([1, 0, -1], 1000))
     model, score = fit_and_score(X, y)
     assert score >= 0.95 and "keeping the middle 256 of 3,000" in model.model_.front.host_step
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("signal", ["sign", "tail", "band", "rare flag", "bit"])
+def test_a_flat_model_finds_one_column_of_hundreds(signal, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(1200, rng.integers(100, 400)))
+    column = X[:, rng.integers(X.shape[1])]
+    y = {"tail": column > 1, "band": abs(column) < 0.6, "rare flag": column > 2}.get(
+        signal, column > 0
+    )
+    if signal == "rare flag":
+        column[:] = y
+    X = X > 0 if signal == "bit" else X
+    model = ReservoirClassifier(random_state=0).fit(X[:600], y[:600])
+    is_right = model.predict(X[600:]) == y[600:]
+    assert min(is_right[y[600:]].mean(), is_right[~y[600:]].mean()) > 0.9
+    compile_model(model.model_, capacity_of("icebreaker"))

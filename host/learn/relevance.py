@@ -10,6 +10,8 @@ from scipy.special import expit, xlogy
 from cellfab.host.kernels.compiler import kernel
 
 MAX_SAMPLES = 16_384
+MAX_CUTS = 4
+"""The most thresholds on a column that are worth placing by the labels."""
 _GROWTH = np.diff(xlogy(*[np.arange(MAX_SAMPLES + 1)] * 2))
 """How much `n log n` grows from each n to the next."""
 _MAX_PAIRED = 1024
@@ -33,6 +35,14 @@ def relevance(columns: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarra
         chances = expit(evidence + np.log(share / (1 - share)))
         share = (chances.sum() + 1) / (np.isfinite(evidence).sum() + 2)
     return chances, alone
+
+
+def column_shares(chances: np.ndarray) -> np.ndarray:
+    """Each column's claim to thresholds, about 1 for a full share, from its chance of mattering."""
+    # Columns with no evidence may still matter together. Where most columns are useful they get a
+    # full share, and where few are they get half a column's between them.
+    doubt = min(1.5 * chances.mean(), 1) ** 4 + 0.5 / len(chances)
+    return np.maximum(chances, doubt)
 
 
 def label_cuts(column: np.ndarray, y: np.ndarray, count: int) -> list[int]:
