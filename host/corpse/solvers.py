@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import log_softmax
 
 from cellfab.capacity import Capacity
 from cellfab.host import inference
@@ -13,6 +14,7 @@ from cellfab.host.corpse.coding import choose_inputs
 from cellfab.host.corpse.ga.solver import evolve_wiring
 from cellfab.host.corpse.held_out import hold_out
 from cellfab.host.corpse.lut_budget.solver import RECIPES, class_trainer, fit_within
+from cellfab.host.corpse.offsets import candidate_offsets, with_offsets
 from cellfab.host.corpse.rewire.shared_cells import SharedCells
 from cellfab.host.corpse.rewire.solver import Plan, rewire
 from cellfab.host.corpse.training_set import Examples, TrainingSet, encode
@@ -77,8 +79,18 @@ def solve(
         for fold in folds:
             trials.append((retrain(without(fold)), fold))
             advance("")
-    head = replace(model.classes, logit_scale=_logit_scale(trials, examples, rng))
-    return replace(model, head=head), history
+    held = [
+        (each, examples.take(rng.permutation(np.flatnonzero(mask))[:_CALIBRATION_ROWS]))
+        for each, mask in trials
+        if mask.any()
+    ]
+    best, (logit_scale, least) = model, _calibration(held)
+    takes_offsets = solver is _rewire and "class_weight" in given
+    for offsets in candidate_offsets(examples) if takes_offsets else ():
+        scale, loss = _calibration([(with_offsets(each, offsets), rows) for each, rows in held])
+        if loss < least:
+            best, logit_scale, least = with_offsets(model, offsets), scale, loss
+    return replace(best, head=replace(best.classes, logit_scale=logit_scale)), history
 
 
 def _rewire(task: _Task, request: Request) -> _Solution:
@@ -143,14 +155,12 @@ def _evolve(task: _Task, request: Request) -> _Solution:
     return train(task, verbose)
 
 
-def _logit_scale(
-    trials: list[tuple[Model, np.ndarray]], examples: Examples, rng: np.random.Generator
-) -> float:
-    """Fit one scale to the scores that each model gives the samples of its mask."""
-    parts = []
-    for model, mask in trials:
-        X, y, weights = examples.take(rng.permutation(np.flatnonzero(mask))[:_CALIBRATION_ROWS])
-        if len(y):
-            similarity = model.readout.similarity(inference.tally(model, X, n_jobs=1))
-            parts.append((similarity, y, weights))
-    return fit_logit_scale(*map(np.concatenate, zip(*parts, strict=True)))
+def _calibration(held: list[tuple[Model, Examples]]) -> tuple[float, float]:
+    """One scale for the scores that each model gives its samples, and the cross-entropy with it."""
+    parts = [
+        (model.readout.similarity(inference.tally(model, X, n_jobs=1)), y, weights)
+        for model, (X, y, weights) in held
+    ]
+    scores, y, weights = map(np.concatenate, zip(*parts, strict=True))
+    scale = fit_logit_scale(scores, y, weights)
+    return scale, float(-weights @ log_softmax(scale * scores, axis=1)[np.arange(len(y)), y])

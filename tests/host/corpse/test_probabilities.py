@@ -93,3 +93,13 @@ def test_a_rare_class_is_recalled_as_well_as_by_a_forest():
     rare = X[5000:][y[5000:]]
     forest = RandomForestClassifier(51, random_state=0).fit(X[:5000], y[:5000])
     assert fit(X[:5000], y[:5000]).predict(rare).mean() >= forest.predict(rare).mean()
+
+
+@pytest.mark.parametrize("class_weight", ["balanced", {1: 19}])
+def test_a_class_weight_decides_where_classes_overlap(class_weight):
+    rng = np.random.default_rng(0)
+    y = (rng.random(8000) < 0.05).astype(int)
+    X = rng.normal(size=(len(y), 6)) + 1.5 * np.outer(y, np.eye(6)[0])
+    clf = fit(X[:2000], y[:2000], class_weight=class_weight)
+    is_right = clf.predict(X[2000:]) == y[2000:]
+    assert min(is_right[y[2000:] == label].mean() for label in (0, 1)) > 0.5
