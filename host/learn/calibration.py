@@ -4,6 +4,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
+from cellfab.host.kernels.bits import pack
 from cellfab.host.learn.training_data import row_hashes
 from cellfab.model.arrays import Batch
 
@@ -17,13 +18,14 @@ _OFFSET_PENALTY = 0.1
 """Holds an offset near zero where the classes hardly differ in size or weight."""
 
 
-def copy_ids(X: Batch) -> np.ndarray:
+def copy_ids(X: Batch, *, bits: bool = False) -> np.ndarray:
     """A number for each sample, which its copies share.
 
     Where most rows repeat even with each column shuffled, the columns have so few values that new
     samples will repeat them too. Such rows, those of a truth table for one, are not copies.
+    `bits` says that X is a table of 0s and 1s, which is quicker to compare once packed.
     """
-    ids = row_hashes(X)
+    ids = row_hashes(pack(np.asarray(X)).view(np.uint16) if bits else X)
     if isinstance(X, np.ndarray) and len(np.unique(ids)) < len(ids):
         rng = np.random.default_rng(0)
         shuffled = rng.permuted(X[rng.permutation(len(X))[:_PROBE_ROWS]], axis=0)
@@ -39,12 +41,19 @@ def held_out_folds(
 
     Rows of equal `ids` are copies, and stay together. Every class keeps a row to train on.
     """
+    ranks, sizes = ranks_of_copies(labels, ids, rng)
+    wanted = np.maximum(_ENOUGH * sizes / len(np.unique(ids)), _ENOUGH_OF_A_CLASS)
+    folds = np.where((ranks < wanted) & (sizes > 1), ranks * _N_FOLDS // sizes, -1)
+    return [np.flatnonzero(folds == fold) for fold in np.unique(folds[folds >= 0])]
+
+
+def ranks_of_copies(
+    labels: np.ndarray, ids: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's random rank in its class, and that class's size, with copies counted as one."""
     _, firsts, distinct = np.unique(ids, return_index=True, return_inverse=True)
     classes = labels[firsts]
-    sizes, ranks = np.bincount(classes)[classes], ranks_in_class(classes, rng)
-    wanted = np.maximum(_ENOUGH * sizes / len(classes), _ENOUGH_OF_A_CLASS)
-    folds = np.where((ranks < wanted) & (sizes > 1), ranks * _N_FOLDS // sizes, -1)
-    return [np.flatnonzero(folds[distinct] == fold) for fold in np.unique(folds[folds >= 0])]
+    return ranks_in_class(classes, rng)[distinct], np.bincount(classes)[classes][distinct]
 
 
 def ranks_in_class(labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
