@@ -30,6 +30,9 @@ def fit_readout(
     fit = solver.validated(
         examples, held_out_folds(examples.labels, examples.ids, rng), rng, advance
     )
+    if not len(fit.held):  # Every class has one sample, so there is nothing to hold out.
+        rows = np.arange(len(examples.labels))
+        fit = fit._replace(held=rows, held_out=solver.scores(fit, examples.samples))
     offsets, logit_scale = _calibrate(fit, examples, favour_rare)
     seen = extractor.dense(
         examples.samples[rng.permutation(len(examples.labels))[:ROUNDING_SAMPLES]]
@@ -54,8 +57,6 @@ def _calibrate(fit: Fit, examples: Examples, favour_rare: bool) -> tuple[np.ndar
     A penalised readout shrinks towards the commonest class, and one that fits every training
     sample takes no notice of their weights. The offsets undo both.
     """
-    if not len(fit.held):  # Every class has one sample, so nothing is known of new ones.
-        return np.zeros(examples.n_classes), 1.0
     sizes, totals = np.bincount(examples.labels), np.bincount(examples.labels, examples.weights)
     labels, weights = examples.labels[fit.held], examples.weights[fit.held]
     # The folds of a large set hold more than their share of a rare class.

@@ -97,3 +97,11 @@ def test_the_rows_of_a_truth_table_are_not_taken_for_copies(class_weight):
     y = X[:, 0] ^ X[:, 2]
     model = small("flat", rule=90, class_weight=class_weight).fit(X, y)
     assert model.score(X, y) == 1 and model.predict_proba(X).max(axis=1).min() > 0.8
+
+
+@pytest.mark.parametrize("kind", ["flat", "series"])
+def test_one_sample_a_class_gives_neither_certainty_nor_even_odds(kind):
+    y = np.arange(90) % 3
+    X = np.random.default_rng(0).normal(size=(90, 64)) + 5 * y[:, None]
+    model = ReservoirClassifier(kind, random_state=0).fit(X[:3], y[:3])
+    assert 0.42 < model.predict_proba(X[3:]).max(axis=1).mean() < 0.95
