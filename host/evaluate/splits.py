@@ -150,8 +150,8 @@ class Splitter:
     def _shuffle(self, units: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Put units in random order among those that have the same rarest class: their stratum.
 
-        For each sample, returns its unit's position, whether the unit comes last of several, and
-        whether it is alone in its stratum. Such a unit gets position -1, and is never held out.
+        For each sample, returns its unit's position, whether the unit is among the last of several,
+        and whether it is alone in its stratum. Such a unit gets position -1, and is never held out.
         """
         _, units, sizes = np.unique(units, return_inverse=True, return_counts=True)
         rarity = np.argsort(np.argsort(np.bincount(self._y), kind="stable"))
@@ -163,7 +163,9 @@ class Splitter:
         order = order[np.argsort(is_minor[order], kind="stable")]
         position, peers = np.empty(len(sizes)), np.bincount(strata)[strata]
         position[order] = _positions(strata[order])
-        is_last, is_alone = (peers > 1) & (position > 1 - 1 / peers), peers == 1
+        # One unit alone would not show how much units differ, which the interval needs.
+        n_last = np.where((peers >= 4) & (peers == np.count_nonzero(peers > 1)), 2, 1)
+        is_last, is_alone = (peers > 1) & (position > 1 - n_last / peers), peers == 1
         return np.where(is_alone, -1, position)[units], is_last[units], is_alone[units]
 
     def _apart(self, is_held: np.ndarray) -> np.ndarray:

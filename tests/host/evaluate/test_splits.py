@@ -186,3 +186,10 @@ def test_the_ablation_of_a_network_has_a_significance_test():
     result = ablate(CorpseClassifier(200, random_state=0), X, X[:, 3] ^ X[:, 5])
     assert result.helps and result.p_value < 1e-6
     assert not ablate(CorpseClassifier(200, random_state=0), X, X[:, 3]).helps
+
+
+@pytest.mark.parametrize("n_people", range(4, 12))
+def test_two_groups_are_held_out_so_that_the_interval_sees_them_differ(n_people):
+    groups, y = np.arange(n_people).repeat(20), np.arange(20 * n_people) % 2
+    _, held = Splitter(None, y, 0, groups=groups).hold_out(0.2)
+    assert len(set(groups[held])) == 2
