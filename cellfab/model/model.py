@@ -138,7 +138,7 @@ class Model(Part, tag="model"):
         return self.classes.probabilities(self.classes.similarity(self._own(tally), self.readout))
 
     def _own(self, tally: Tally) -> Tally:
-        if not isinstance(tally, Tally) or tally.scores.shape[1:] != (self.n_classes,):
+        if not isinstance(tally, Tally) or tally.scores.shape[-1] != self.n_classes:
             raise ValueError(f"expected a tally of {self.n_classes} scores, as Device.tally gives")
         return tally
 

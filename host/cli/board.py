@@ -161,11 +161,14 @@ def flash(
         raise ValueError("give a model or --no-model, not both")
     if (model or no_model) and not target.boots_models:
         raise ValueError(f"{board} does not load models from flash: use cellfab push")
-    image = flash_image(read_model(model), target.capacity) if model else None
+    loaded = read_model(model) if model else None
+    image = flash_image(loaded, target.capacity) if loaded else None
     find_programmer(target)
     if bitstream is None:
         bitstream = _build_folder(board) / target.bitstream
-        if not bitstream.exists():
+        # A bitstream of 0.1.0 would boot such a model, and show the best score as its answer.
+        decides = loaded is not None and not loaded.only_ranks
+        if not bitstream.exists() or (decides and _predates_gateware(bitstream)):
             build(board)
     elif not bitstream.is_file():
         raise ValueError(f"there is no bitstream {bitstream}: make one with cellfab build")
@@ -198,6 +201,13 @@ def serve(
         serve_pty(link, announce)
     else:
         serve_loopback(link, tcp, announce)
+
+
+def _predates_gateware(bitstream: Path) -> bool:
+    import cellfab.hdl
+
+    sources = Path(cellfab.hdl.__path__[0]).rglob("*.py")
+    return bitstream.stat().st_mtime < max(source.stat().st_mtime for source in sources)
 
 
 def _build_folder(board: str) -> Path:

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
-from cellfab import CorpseClassifier, Device, ReservoirClassifier, load, save
+from cellfab import CorpseClassifier, CorpseRegressor, Device, ReservoirClassifier, load, save
 from cellfab.host.cli import main
 from cellfab.host.export.loadable import export_loadable
 from cellfab.sim import golden
@@ -62,6 +62,18 @@ def test_what_flash_writes_boots(programmer, options, monkeypatch):
     device = Device(VirtualLink(fast_board(flash=Path("flash-1048576").read_bytes())))
     device.attach(clf := load("model.cfab"))
     assert (device.decision_function(X) == clf.decision_function(X)).all()
+
+
+@pytest.mark.parametrize(("is_old", "flashed"), [(True, b"rebuilt"), (False, b"bitstream")])
+def test_a_model_that_decides_gets_no_bitstream_of_an_earlier_release(is_old, flashed, monkeypatch):
+    bitstream = Path("build/icebreaker/top.bin")
+    save(CorpseRegressor(24, random_state=0).fit(X, X[:, 0]), "value.cfab")
+    if is_old:
+        os.utime(bitstream, (0, 0))
+    only_programmer(monkeypatch, "iceprog")
+    monkeypatch.setattr("cellfab.host.cli.board.build", lambda _: bitstream.write_bytes(b"rebuilt"))
+    assert main(["flash", "value.cfab"]) == 0
+    assert Path("flash-0").read_bytes() == flashed
 
 
 @pytest.mark.parametrize(

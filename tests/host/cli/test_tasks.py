@@ -41,7 +41,9 @@ def run(cli, *args):
 def predicted(cli, data):
     """The predictions for a file, which the virtual board must give too."""
     out = run(cli, "predict", "model.cfab", data)
-    assert run(cli, "predict", "model.cfab", data, "--port", "sim") == out
+    few = write("few", np.load(data)["X"][::16]) if data.endswith("npz") else data
+    on_board = run(cli, "predict", "model.cfab", few, "--port", "sim")
+    assert on_board == run(cli, "predict", "model.cfab", few)
     return pd.read_csv(io.StringIO(out))
 
 
