@@ -5,7 +5,7 @@ from amaranth.lib import data
 from amaranth.lib.wiring import Component, In, Out, Signature
 
 from cellfab.hdl.lib.hard_blocks import MULTIPLY_LATENCY, multiplied
-from cellfab.hdl.lib.logic import Countdown, delayed, pulses, register, select, split, struct
+from cellfab.hdl.lib.logic import Countdown, above, delayed, pulses, register, select, split, struct
 from cellfab.hdl.ports import SAMPLE_LATENCY, SAMPLE_PORT
 from cellfab.model.reservoir import LEVEL_BITS, N_PLANES
 from cellfab.program.words import GROUP_SETTINGS, GROUP_START, SAMPLE_ADDRESS_BITS
@@ -103,11 +103,11 @@ class PlaneEncoder(Component):
             m.d.sync += level.eq(Mux(is_whole, 0, level) + product)
 
         inverted = Cat(settings.thresholds_low, settings.thresholds_high)
-        above = [~(level + each.as_signed())[-1] for each in split(inverted, LEVEL_BITS)]
+        planes = [above(level, each) for each in split(inverted, LEVEL_BITS)]
         outside = delayed(m, outside)
         m.d.comb += [
             self.o.valid.eq(delayed(m, adds & completes, _LEVEL_CLOCKS)),
-            self.o.payload.bits.eq(delayed(m, Mux(outside, 0, Cat(above)))),
+            self.o.payload.bits.eq(delayed(m, Mux(outside, 0, Cat(planes)))),
             self.o.payload.past_end.eq(delayed(m, outside)),
         ]
         return m

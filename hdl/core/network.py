@@ -61,8 +61,8 @@ class NetworkUnit(Component):
         # An input's threshold lies where a cell's pattern does, and shares its delay line.
         assert struct(INPUT)["threshold"] == struct(CELL)["pattern"]
         assert VALUE_LATENCY == CELL_LATENCY
-        pattern = delayed(m, cell.pattern, CELL_LATENCY)
-        exceeds = delayed(m, above(self.reader.value, pattern.as_signed()))
+        inverted = delayed(m, ~cell.pattern, CELL_LATENCY)
+        exceeds = delayed(m, above(self.reader.value, inverted))
         compares = delayed(m, issue.streams.inputs, VALUE_LATENCY)
         m.d.sync += node.eq(fires)
 
@@ -71,6 +71,6 @@ class NetworkUnit(Component):
         nodes.write(writing, Mux(delayed(m, compares), exceeds, node), when=writes)
 
         votes, counted = delayed(m, Cat(is_cell, cell.counted), CELL_LATENCY)
-        m.d.comb += self.votes.eq(Mux(votes & node, pattern, 0))
+        m.d.comb += self.votes.eq(Mux(votes & node, ~inverted, 0))
         m.d.sync += self.fired.eq(votes & counted & node)
         return m

@@ -7,13 +7,17 @@ from amaranth.lib.wiring import Component, In, Out
 from cellfab.hdl.core.decider import Decider
 from cellfab.hdl.core.scores import SCORE_PORT
 from cellfab.hdl.lib.hard_blocks import MULTIPLY_LATENCY, RAM_LATENCY, multiplied
-from cellfab.hdl.lib.logic import above, delayed, register, select, split, struct
+from cellfab.hdl.lib.logic import delayed, register, select, split, struct
 from cellfab.hdl.ports import RESULTS
 from cellfab.program.words import ADDRESS_BITS, CLASS_BITS, HEAD
 from cellfab.protocol import DESCRIPTOR
 
+_SIGN_BIT = 1 << 31
+"""Flipping it makes signed scores compare as unsigned ones."""
 _WIDE_ABOVE_LATENCY = 2
-_COMPARE_CLOCKS = RAM_LATENCY + 1 + MULTIPLY_LATENCY + _WIDE_ABOVE_LATENCY
+_SETTLE_CLOCKS = 1
+"""A bare product leaves its DSP block through an adder, whose delay nextpnr does not count."""
+_COMPARE_CLOCKS = RAM_LATENCY + 1 + MULTIPLY_LATENCY + _SETTLE_CLOCKS + _WIDE_ABOVE_LATENCY
 """From a class's index to whether it leads: read its score, add `fired`, multiply and compare."""
 
 REPORT = data.StructLayout({"fired": ADDRESS_BITS, "head": struct(HEAD)})
@@ -117,20 +121,19 @@ class Reporter(Component):
         """Returns whether the score beats the leader's, _COMPARE_CLOCKS after `index` changes."""
         jaccard, low = self.descriptor.jaccard, self.scores.score[:16]
         high = delayed(m, (self.scores.score[16:] + Mux(jaccard, fired, 0))[:16])
-        leader_low, leader_high = register(16), register(16)
+        score, leader = Cat(low, high), register(32)
         with m.If(leads):
-            m.d.sync += [leader_low.eq(low), leader_high.eq(high)]
+            # A comparison needs its rival inverted, which is free on the way into a register.
+            m.d.sync += leader.eq(Mux(jaccard, score, ~score))
 
-        ours, theirs = multiplied(m, low, leader_high), multiplied(m, leader_low, high)
-        by_ratio = _wide_above(m, ours[:16], ours[16:30], theirs[:16], theirs[16:30])
-        by_score = _wide_above(m, low, high.as_signed(), leader_low, leader_high.as_signed())
+        # The top bits are always 0, but Yosys moves only whole registers into a DSP block.
+        ours, theirs = multiplied(m, low, leader[16:]), multiplied(m, leader[:16], high)
+        by_ratio = _wide_above(m, ours, ~theirs)
+        by_score = _wide_above(m, score ^ _SIGN_BIT, leader ^ _SIGN_BIT)
         return Mux(jaccard, by_ratio, by_score)
 
 
-def _wide_above(m: Module, low: Value, high: Value, rival_low: Value, rival_high: Value) -> Value:
-    """Compares two steady values, with a register in the middle of the carry chain."""
-    low_above = delayed(m, above(low, rival_low))
-    ours, theirs = Cat(low_above, high), Cat(0, rival_high)
-    if high.shape().signed:
-        ours, theirs = ours.as_signed(), theirs.as_signed()
-    return delayed(m, above(ours, theirs))
+def _wide_above(m: Module, value: Value, inverted_rival: Value) -> Value:
+    """Compares two steady unsigned values, with a register in the middle of the carry chain."""
+    low_above = delayed(m, (value[:16] + inverted_rival[:16])[-1])
+    return delayed(m, (Cat(low_above, value[16:]) + Cat(1, inverted_rival[16:]))[-1])

@@ -53,9 +53,13 @@ def counter(m: Module, width: int, *, restart: Value, step: Value, start: ValueL
     return count
 
 
-def above(value: Value, rival: Value) -> Value:
-    """Returns `value > rival` from the carry chain. `>` itself becomes a slower tree of LUTs."""
-    return (rival - value)[-1]
+def above(value: Value, inverted_rival: Value) -> Value:
+    """Returns whether a signed value is above a rival, from the carry chain alone.
+
+    `>` would become a slower tree of LUTs, and a subtraction would invert each bit in a LUT of its
+    own. Inverting is free in the program, or on the way into a register.
+    """
+    return ~(value + inverted_rival.as_signed())[-1]
 
 
 def split(value: Value, width: int) -> list[Value]:
