@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from cellfab.host.learn.calibration import copy_ids, ranks_of_copies
+from cellfab.host.learn.calibration import ranks_of_copies
 
 N_FOLDS = 3
 _ENOUGH = 750
@@ -21,14 +21,12 @@ def reserve_size(n_samples: int) -> float:
     return min(max(n_samples - 10_000, 0) / 50, 1000)
 
 
-def hold_out(
-    X: np.ndarray, y: np.ndarray, rng: np.random.Generator, *, bits: bool
-) -> list[np.ndarray]:
+def hold_out(y: np.ndarray, ids: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
     """Masks of the reserve, and then of as many folds as make up enough samples.
 
-    Each takes its share of every class, but never a whole class. `bits` says that X is 0s and 1s.
+    Each takes its share of every class, but never a whole class. Equal `ids` mark copies.
     """
-    ranks, sizes = ranks_of_copies(y, pd.factorize(copy_ids(X, bits=bits))[0], rng)
+    ranks, sizes = ranks_of_copies(y, pd.factorize(ids)[0], rng)
     places = (ranks + 0.5) / sizes
 
     def between(low: float, high: float) -> np.ndarray:

@@ -8,6 +8,7 @@ light one's never do.
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from cellfab.host.corpse.prune import prune
 from cellfab.host.corpse.training_set import Examples
@@ -16,13 +17,21 @@ from cellfab.model import Comparator, Model, Network
 _STRENGTHS = (0.01, 0.02, 0.04, 0.06, 0.09, 0.13, 0.2, 0.3)
 """The share of a class's votes that is made constant, for each unit of its log weight."""
 _MOST = 0.5
+_LEAST_RATIO = 1.5
+"""Classes whose weights are closer than this are not worth the trials."""
 
 
-def candidate_offsets(examples: Examples) -> list[np.ndarray]:
-    """Offsets to try, as each class's share of constant votes. Negative shares never fire."""
-    logs = np.log(np.bincount(examples.y, examples.weights) / np.bincount(examples.y))
+def candidate_offsets(examples: Examples, ids: np.ndarray) -> list[np.ndarray]:
+    """Offsets to try, as each class's share of constant votes. Negative shares never fire.
+
+    Rows of equal `ids` are copies, and count as one heavier sample.
+    """
+    _, y, weights = examples
+    logs = np.log(np.bincount(y, weights) / pd.Series(ids).groupby(y).nunique().to_numpy())
+    if np.ptp(logs) < np.log(_LEAST_RATIO):
+        return []
     logs -= (logs.max() + logs.min()) / 2
-    return [np.clip(strength * logs, -_MOST, _MOST) for strength in _STRENGTHS if logs.max() > 0.01]
+    return [np.clip(strength * logs, -_MOST, _MOST) for strength in _STRENGTHS]
 
 
 def with_offsets(model: Model, offsets: np.ndarray) -> Model:

@@ -18,7 +18,7 @@ from cellfab.host.corpse.offsets import candidate_offsets, with_offsets
 from cellfab.host.corpse.rewire.shared_cells import SharedCells
 from cellfab.host.corpse.rewire.solver import Plan, rewire
 from cellfab.host.corpse.training_set import Examples, TrainingSet, encode
-from cellfab.host.learn.calibration import fit_logit_scale
+from cellfab.host.learn.calibration import copy_ids, fit_logit_scale
 from cellfab.host.learn.progress import progress
 from cellfab.model import Comparator, Model, Scaling
 
@@ -70,7 +70,8 @@ def solve(
         shape = defaults.Shape(len(data.y), n_columns, len(inputs.columns), int(data.y.max()) + 1)
         return _Task(data, scaling, shape)
 
-    reserve, *folds = hold_out(examples.X, examples.y, rng, bits=bool(scaling.is_bit.all()))
+    ids = copy_ids(examples.X, bits=bool(scaling.is_bit.all()))
+    reserve, *folds = hold_out(examples.y, ids, rng)
     solver = _evolve if given["solver"] == "ga" else _size if "max_luts" in given else _rewire
     model, history, retrain = solver(without(reserve), request)
     # With one sample of each class there is nothing to hold out.
@@ -85,8 +86,7 @@ def solve(
         if mask.any()
     ]
     best, (logit_scale, least) = model, _calibration(held)
-    takes_offsets = solver is _rewire and "class_weight" in given
-    for offsets in candidate_offsets(examples) if takes_offsets else ():
+    for offsets in candidate_offsets(examples, ids) if solver is _rewire else ():
         scale, loss = _calibration([(with_offsets(each, offsets), rows) for each, rows in held])
         if loss < least:
             best, logit_scale, least = with_offsets(model, offsets), scale, loss

@@ -7,6 +7,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from cellfab import CorpseClassifier, load, save
 from cellfab.host.corpse.held_out import hold_out
+from cellfab.host.learn.calibration import copy_ids
 
 SOLVERS = [{}, {"similarity": "jaccard"}, {"max_luts": 80}, {"solver": "ga", "generations": 60}]
 
@@ -61,7 +62,7 @@ def test_tiny_classes_are_learnt(settings, sizes):
 def test_a_large_set_trains_one_model_and_keeps_its_rare_samples():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(30_000, 4)).repeat(2, axis=0), np.arange(60_000) // 59_990
-    (reserve,) = hold_out(X, y, rng, bits=False)
+    (reserve,) = hold_out(y, copy_ids(X), rng)
     assert reserve.sum() == pytest.approx(1000, abs=5) and not y[reserve].any()
     assert np.array_equal(reserve[::2], reserve[1::2])
 
@@ -95,11 +96,13 @@ def test_a_rare_class_is_recalled_as_well_as_by_a_forest():
     assert fit(X[:5000], y[:5000]).predict(rare).mean() >= forest.predict(rare).mean()
 
 
-@pytest.mark.parametrize("class_weight", ["balanced", {1: 19}])
-def test_a_class_weight_decides_where_classes_overlap(class_weight):
+@pytest.mark.parametrize(
+    ("class_weight", "weight"), [("balanced", 1), ({1: 19}, 1), (None, 19), (None, 19.5)]
+)
+def test_weights_decide_where_classes_overlap(class_weight, weight):
     rng = np.random.default_rng(0)
     y = (rng.random(8000) < 0.05).astype(int)
     X = rng.normal(size=(len(y), 6)) + 1.5 * np.outer(y, np.eye(6)[0])
-    clf = fit(X[:2000], y[:2000], class_weight=class_weight)
+    clf = fit(X[:2000], y[:2000], weight ** y[:2000], class_weight=class_weight)
     is_right = clf.predict(X[2000:]) == y[2000:]
     assert min(is_right[y[2000:] == label].mean() for label in (0, 1)) > 0.5
