@@ -18,7 +18,8 @@ from cellfab.host.corpse.offsets import candidate_offsets, with_offsets
 from cellfab.host.corpse.rewire.shared_cells import SharedCells
 from cellfab.host.corpse.rewire.solver import Plan, rewire
 from cellfab.host.corpse.training_set import Examples, TrainingSet, encode
-from cellfab.host.learn.calibration import copy_ids, fit_logit_scale
+from cellfab.host.learn.calibration import fit_logit_scale
+from cellfab.host.learn.dependence import copy_ids
 from cellfab.host.learn.progress import progress
 from cellfab.model import Comparator, Model, Scaling
 
@@ -70,7 +71,7 @@ def solve(
         shape = defaults.Shape(len(data.y), n_columns, len(inputs.columns), int(data.y.max()) + 1)
         return _Task(data, scaling, shape)
 
-    ids = copy_ids(examples.X, bits=bool(scaling.is_bit.all()))
+    ids = copy_ids(examples.X, examples.y, bits=bool(scaling.is_bit.all()))
     reserve, *folds = hold_out(examples.y, ids, rng)
     solver = _evolve if given["solver"] == "ga" else _size if "max_luts" in given else _rewire
     model, history, retrain = solver(without(reserve), request)

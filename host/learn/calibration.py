@@ -4,11 +4,6 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from cellfab.host.kernels.bits import pack
-from cellfab.host.learn.training_data import row_hashes
-from cellfab.model.arrays import Batch
-
-_PROBE_ROWS = 1024
 _N_FOLDS = 3
 _ENOUGH, _ENOUGH_OF_A_CLASS = 1000, 100
 """Held-out samples that measure an accuracy to about a point, and a class's recall to five."""
@@ -16,22 +11,6 @@ _LEAST_SCALE = 1e-3
 """In units of the scores' spread. Scores that tell nothing get it, and keep their order."""
 _OFFSET_PENALTY = 0.1
 """Holds an offset near zero where the classes hardly differ in size or weight."""
-
-
-def copy_ids(X: Batch, *, bits: bool = False) -> np.ndarray:
-    """A number for each sample, which its copies share.
-
-    Where most rows repeat even with each column shuffled, the columns have so few values that new
-    samples will repeat them too. Such rows, those of a truth table for one, are not copies.
-    `bits` says that X is a table of 0s and 1s, which is quicker to compare once packed.
-    """
-    ids = row_hashes(pack(np.asarray(X)).view(np.uint16) if bits else X)
-    if isinstance(X, np.ndarray) and len(np.unique(ids)) < len(ids):
-        rng = np.random.default_rng(0)
-        shuffled = rng.permuted(X[rng.permutation(len(X))[:_PROBE_ROWS]], axis=0)
-        if 2 * len(np.unique(row_hashes(shuffled))) <= len(shuffled):
-            return np.arange(len(X))
-    return ids
 
 
 def held_out_folds(

@@ -1,31 +1,46 @@
 """Finds samples that are not independent of each other: copies, and neighbours in a recording."""
 
 import numpy as np
+import pandas as pd
 from scipy.stats import rankdata
 
+from cellfab.host.kernels.bits import pack
 from cellfab.host.learn.training_data import row_hashes
 from cellfab.model.arrays import Batch
 
 _PROBED_ROWS, _PROBED_COLUMNS = 4000, 256
+_USUAL_FACTOR, _USUAL_SHARE = 10, 0.05
+"""A usual sample has so many times its class's mean copies, and is such a share of the class."""
 _FAR_LAG = 8
 """In a sorted table, rows this far apart are still about as alike as neighbours."""
 
 
-def copies_of(X: Batch, y: np.ndarray) -> np.ndarray | None:
-    """A code for each sample that its copies share, or None if no sample is a copy.
+def copy_ids(X: Batch, y: np.ndarray, *, bits: bool = False) -> np.ndarray:
+    """A code for each sample that its copies share. `bits` says that X is a table of 0s and 1s.
 
     Equal samples do not count as copies where new data would repeat them too: if the columns have
-    so few values that rows meet by chance, or if one sample is most of its class, as at rest.
+    so few values that rows meet by chance, or if one sample is usual in its class, as at rest.
     """
-    _, firsts, codes, counts = np.unique(row_hashes(X), True, True, True)
+    hashes = row_hashes(pack(np.asarray(X)).view(np.uint16) if bits else X)
+    _, firsts, codes, counts = np.unique(hashes, True, True, True)
     if len(counts) == len(codes):
-        return None
+        return codes
     distinct = _values(X, _spread(firsts, _PROBED_ROWS), n_columns=None)
     chances = [np.square(np.unique(c, return_counts=True)[1] / len(c)).sum() for c in distinct.T]
     if len(counts) * np.prod(chances) >= 0.5:
-        return None
-    is_usual = 2 * counts[codes] > np.bincount(y)[y]
+        return np.arange(len(codes))
+    sizes = np.bincount(y)[y]
+    # Oversampling repeats all of a class's samples about as often, and rest repeats only one.
+    typical = pd.Series(counts[codes]).groupby(y).transform(lambda c: len(c) / (1 / c).sum())
+    stands_out = counts[codes] > np.maximum(_USUAL_FACTOR * typical, _USUAL_SHARE * sizes)
+    is_usual = stands_out | (2 * counts[codes] > sizes)
     return np.where(is_usual, len(counts) + np.arange(len(codes)), codes)
+
+
+def copies_of(X: Batch, y: np.ndarray) -> np.ndarray | None:
+    """The `copy_ids`, or None if no sample is a copy."""
+    ids = copy_ids(X, y)
+    return ids if len(np.unique(ids)) < len(ids) else None
 
 
 def neighbours_are_alike(X: Batch, y: np.ndarray, targets: np.ndarray | None = None) -> bool:

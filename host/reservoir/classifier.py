@@ -10,7 +10,7 @@ from cellfab.boards import capacity_of
 from cellfab.host.inference.front_end import convert
 from cellfab.host.inference.reservoir import extractor_of
 from cellfab.host.kernels.threads import using_cores
-from cellfab.host.learn.calibration import copy_ids
+from cellfab.host.learn.dependence import copy_ids
 from cellfab.host.learn.estimator import ModelClassifier
 from cellfab.host.learn.linear.examples import Examples, trial_rows
 from cellfab.host.learn.linear.readout import fit_readout
@@ -135,7 +135,8 @@ class ReservoirClassifier(ModelClassifier, ReservoirBase):
 
         with using_cores(self.n_jobs):
             guide = indices if self.unknown is None else None  # "Unknown" needs every column.
-            conversion, ids = self._fit_conversion(raw, constraints, rng, guide), copy_ids(raw.X)
+            conversion = self._fit_conversion(raw, constraints, rng, guide)
+            ids = copy_ids(raw.X, indices)
             front = raw.front_end(conversion)
             if isinstance(conversion, Series) and conversion.factor > 1:
                 rows = trial_rows(indices, TRIAL_SAMPLES, rng)

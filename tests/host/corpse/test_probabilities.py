@@ -7,7 +7,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from cellfab import CorpseClassifier, load, save
 from cellfab.host.corpse.held_out import hold_out
-from cellfab.host.learn.calibration import copy_ids
+from cellfab.host.learn.dependence import copy_ids
 
 SOLVERS = [{}, {"similarity": "jaccard"}, {"max_luts": 80}, {"solver": "ga", "generations": 60}]
 
@@ -62,7 +62,7 @@ def test_tiny_classes_are_learnt(settings, sizes):
 def test_a_large_set_trains_one_model_and_keeps_its_rare_samples():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(30_000, 4)).repeat(2, axis=0), np.arange(60_000) // 59_990
-    (reserve,) = hold_out(y, copy_ids(X), rng)
+    (reserve,) = hold_out(y, copy_ids(X, y), rng)
     assert reserve.sum() == pytest.approx(1000, abs=5) and not y[reserve].any()
     assert np.array_equal(reserve[::2], reserve[1::2])
 

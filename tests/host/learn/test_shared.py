@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
+from cellfab import CorpseClassifier, ReservoirClassifier
 from cellfab.host.learn.augmentation import moves, shifted
 from cellfab.host.learn.calibration import fit_logit_scale, held_out_folds
 from cellfab.host.learn.thresholds import quantile_thresholds, spread_thresholds
@@ -51,3 +52,15 @@ def test_a_large_set_holds_out_little_but_enough_of_a_rare_class():
     labels = (np.arange(100_000) < 1000).astype(int)
     (fold,) = held_out_folds(labels, np.arange(100_000), np.random.default_rng(0))
     assert np.bincount(labels[fold]).tolist() == [990, 100]
+
+
+@pytest.mark.parametrize("estimator", [CorpseClassifier, ReservoirClassifier])
+@pytest.mark.parametrize("share", [0.3, 0.6, 0.9])
+def test_a_reading_at_rest_leaves_the_probabilities_calibrated(estimator, share):
+    rng = np.random.default_rng(0)
+    y = rng.integers(3, size=1600)
+    X = rng.normal(size=(len(y), 6)) + 2.5 * np.eye(6)[y]
+    X[(y == 0) & (rng.random(len(y)) < share)] = [0, 1.5, 0, 0, 0, 0]
+    clf = estimator(random_state=0).fit(X[:800], y[:800])
+    confidence = clf.predict_proba(X[800:]).max(axis=1).mean()
+    assert confidence == pytest.approx(clf.score(X[800:], y[800:]), abs=0.05)
