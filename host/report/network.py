@@ -46,7 +46,7 @@ def draw_network(model: Model) -> Drawing:
         shown |= cone
         labels = [names[index] for index in np.flatnonzero(patterns[: model.n_ranked, output])]
         if n_novelty := np.count_nonzero(patterns[model.n_ranked :, output]):
-            labels.append(f"{n_novelty} of novelty")
+            labels.append(f"{n_novelty} novelty scores")
         voters[node] = ", ".join(labels[:3]) + ", ..." * (len(labels) > 3) or "no score"
 
     sources = {n: [s for s in _sources(network, n) if s in shown] for n in sorted(shown)}

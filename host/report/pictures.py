@@ -65,7 +65,7 @@ def thresholds(decision: np.ndarray, is_normal: np.ndarray) -> str:
     axes.set(xlabel="alarm below this score", ylim=(-0.05, 1.05))
     axes.locator_params(axis="x", nbins=5)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.legend(fontsize=8, frameon=False)
+    axes.legend(ncols=3, fontsize=7, frameon=False, loc="lower center", bbox_to_anchor=(0.45, 1))
     return _data_url(figure)
 
 

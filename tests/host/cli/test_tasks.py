@@ -59,7 +59,7 @@ def test_measurements_are_regressed(cli, kind):
     data = write("data", samples(kind, y, 0), load=y)
     new = write("new", X := samples(kind, later, 1), load=later)
     out = run(cli, "train", data, *SIZES[kind], "--ablate")
-    assert "measurements" in out and "R²" in out and "The CA " in out
+    assert "measurements" in out and "R²" in out and "The CA " in out and "points" not in out
 
     given = predicted(cli, new).iloc[:, 0]
     assert np.allclose(given, load("model.cfab").predict(X))
