@@ -17,6 +17,11 @@ _FAR = 5
 """A target is far if it is this many times further from the median than four fifths of them."""
 _EXPLAINED = 0.2
 """Far targets stay if a model that saw them reaches this R² on held-out samples."""
+_FORESEEN = 2
+"""A far target is foreseen if a model that did not see it puts it this many times further out."""
+_GAP = 20
+"""A tail ends where the next target is this many times further from the median."""
+_FEWEST_IN_TAIL = 3
 _FEWEST_TO_JUDGE = 12
 
 
@@ -130,8 +135,8 @@ def _without_outliers(engine: Engine, data: Targets) -> np.ndarray:
     order = np.argsort(-(distances / bulk).max(axis=1), kind="stable")
     held, kept = order[1::3], np.sort(np.delete(order, slice(1, None, 3)))
 
-    def trial(y: np.ndarray) -> np.ndarray:
-        model, _ = _in_units(engine, data._replace(y=y).take(kept))
+    def trial(y: np.ndarray, rows: np.ndarray = kept) -> np.ndarray:
+        model, _ = _in_units(engine, data._replace(y=y).take(rows))
         return inference.predict(model, data.raw.X, n_jobs=thread_count())
 
     y, weights = data.y[held], data.weights[held]
@@ -141,4 +146,23 @@ def _without_outliers(engine: Engine, data: Targets) -> np.ndarray:
         return data.y
     without = trial(np.where(is_far, median, data.y))
     harm = weights @ (np.abs(with_far - y) - np.abs(without[held] - y))
-    return np.where(is_far & (harm > 0), without, data.y)
+    is_far &= harm > 0
+    if not is_far.any():
+        return data.y
+
+    # In a steep tail a few samples decide both errors above. So two more trials, each on half the
+    # samples and with clipped targets, ask only whether X tells which samples are far.
+    clipped = data.y.clip(median - _FAR * bulk, median + _FAR * bulk)
+    even, odd = np.sort(order[::2]), np.sort(order[1::2])
+    expected = trial(clipped, even)
+    expected[even] = trial(clipped, odd)[even]
+    in_tail = is_far & _in_tail((data.y - median) / bulk, (expected - median) / bulk)
+    has_tail = in_tail.sum(axis=0) >= np.maximum(is_far.sum(axis=0) / 2, _FEWEST_IN_TAIL)
+    return np.where(is_far & ~(has_tail & in_tail), np.where(has_tail, expected, without), data.y)
+
+
+def _in_tail(y: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """Which targets were foreseen, with no wide gap before them. Both are in `_FAR`'s measure."""
+    rising = np.sort(np.abs(y), axis=0).clip(min=_FAR)
+    beyond_gap = np.where(rising[1:] > _GAP * rising[:-1], rising[1:], np.inf).min(axis=0)
+    return (np.sign(y) * expected > _FORESEEN) & (np.abs(y) < beyond_gap)

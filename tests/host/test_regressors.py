@@ -173,3 +173,12 @@ def test_a_reservoir_locates_a_spot_in_an_image():
     fitted = ReservoirRegressor("image", random_state=0).fit(X[:300], y[:300])
     assert fitted.score(X[300:], y[300:]) > 0.95
     assert_runs_on_a_board(fitted, X)
+
+
+@pytest.mark.parametrize("n_glitches", [0, 3])
+def test_a_steep_tail_is_not_taken_for_glitches(regressor, n_glitches):
+    X = np.random.default_rng(1).normal(size=(400, 4))
+    y = np.exp(3 * X[:, 0])
+    # One glitch hides in the tail, where a large value is expected.
+    y[np.argsort(X[:, 0])[[-5, 100, 200][:n_glitches]]] = 1e9
+    assert regressor.fit(X, y).history_["outliers"] == [n_glitches]
