@@ -83,5 +83,6 @@ BY_SAMPLES = (
 )
 BY_MODEL = (
     Workload("CORPSE, cells", table, corpse, (50, 500)),
-    Workload("reservoir, channels", lambda count: chirps(count, 32), series_reservoir, (16, 32)),
+    # The first 32 channels have the shortest filters, so they are no tenth of 320.
+    Workload("reservoir, channels", lambda count: chirps(count, 32), series_reservoir, (16, 64)),
 )

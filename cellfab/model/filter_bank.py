@@ -57,7 +57,7 @@ class FilterBank(SignalStage, tag="filter-bank"):
 
     @property
     def host_step(self) -> str:
-        bands = f"{len(self.frequencies)} frequency bands" + " and the mean" * self.means
+        bands = f"{len(self.frequencies)} frequency bands" + " and the average" * self.means
         return f"a filter bank ({bands} of each axis, every {self.hop:,} time steps)"
 
     def __call__(self, values: np.ndarray) -> np.ndarray:

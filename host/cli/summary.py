@@ -46,9 +46,7 @@ def show_data(about: dict[str, Any]) -> None:
     show("read", f"{source}: {about['samples']:,} {what}", *columns, *about["notes"])
     counts = about["classes"]
     if about["task"] == "regress":
-        ranges = [
-            f"{name} ({low:.4g} to {high:.4g})" for name, (low, high) in about["targets"].items()
-        ]
+        ranges = [f"{name} ({_range(*ends)})" for name, ends in about["targets"].items()]
         show("task", f"regress: {listed(ranges)}")
     elif about["task"] == "detect":
         unused = f"; {counts[-1]:,} anomalies serve only to measure it" if -1 in counts else ""
@@ -56,6 +54,12 @@ def show_data(about: dict[str, Any]) -> None:
     else:
         classes = [f"{label} ({count:,})" for label, count in counts.items()]
         show("classes", f"{len(classes)}: {listed(classes, 10)}")
+
+
+def _range(low: float, high: float) -> str:
+    """Four digits, or more if it takes more to tell the ends apart."""
+    digits = next((n for n in (4, 8, 12) if f"{low:.{n - 2}g}" != f"{high:.{n - 2}g}"), 16)
+    return f"{low:.{digits}g} to {high:.{digits}g}"
 
 
 def show_result(result: dict[str, Any], measured: "Measurement | None", measure: str) -> None:

@@ -65,8 +65,9 @@ def input_budget(given: dict[str, Any], n_columns: int, capacity: Capacity | Roo
     if capacity and 0 < (room := capacity.nodes - given.get("n_cells", capacity.nodes // 2)):
         limit = min(limit, room)
     # The genetic algorithm finds inputs by chance, and a frozen circuit pays for each it reads.
-    total = 256 if given["solver"] == "ga" else 1024 if "max_luts" in given else 2048
-    return Budget(total, 128, limit)
+    # So does a small network, in which thresholds would otherwise outnumber the cells.
+    total = 1024 if "max_luts" in given else min(max(given.get("n_cells", 2048), 1024), 2048)
+    return Budget(256 if given["solver"] == "ga" else total, 128, limit)
 
 
 def cell_budget(given: dict[str, Any], shape: Shape, capacity: Capacity | Room | None) -> int:

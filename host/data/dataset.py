@@ -63,6 +63,8 @@ class Schema:
     """For "regress", a name for each value that is to be learnt."""
     normal: list[str] = field(default_factory=list)
     """For "detect", the labels of the samples that training took as normal."""
+    anomalous: list[str] = field(default_factory=list)
+    """And those of the others."""
     label: str | None = None
     label_from: str | None = None
     """The part of a file's path that was its label: a key of `guesses.files.spellings`."""

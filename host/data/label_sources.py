@@ -64,7 +64,10 @@ def with_labels(
 
 
 def _by_normal_names(data: Dataset, context: Context) -> Dataset:
-    """Labels for a detector from the files' paths. If none says normal, all are taken as so."""
+    """Labels for a detector from the files' paths.
+
+    If none says normal, all are taken as so, but for any that is named like training's anomalies.
+    """
     trained = context.schema
     known = context.options.normal or [*(trained.normal if trained else ()), *NORMAL_WORDS]
     labels, n_normal = [], 0
@@ -73,8 +76,10 @@ def _by_normal_names(data: Dataset, context: Context) -> Dataset:
         labels.append(normal[0] if normal else spellings["unnumbered"])
         n_normal += bool(normal)
     if not (n_normal or context.options.normal):
-        labels = ["normal"] * len(labels)
-        context.notes.append("no label says otherwise, so every sample is taken as normal")
+        found = look_up(labels, trained.anomalous if trained else [])
+        labels = [one if index >= 0 else "normal" for one, index in zip(labels, found, strict=True)]
+        if max(found) < 0:
+            context.notes.append("no label says otherwise, so every sample is taken as normal")
     return replace(data, y=make_labels(labels, data.file_of))
 
 

@@ -56,7 +56,7 @@ def _normal_or_not(data: Dataset, y: np.ndarray, context: Context) -> Dataset:
         cause = f"none of the labels ({listed(words, 4)}) is known to mean normal"
         raise InputError(data.files[0], cause, "give --normal LABEL")
     normal = [str(word) for word, is_so in zip(words, is_normal, strict=True) if is_so]
-    if others := [word for word, is_so in zip(words, is_normal, strict=True) if not is_so]:
+    if others := [str(word) for word, is_so in zip(words, is_normal, strict=True) if not is_so]:
         data.notes.append(f"normal: {listed(normal, 4) or 'none'}; anomalies: {listed(others, 4)}")
-    schema = data.schema if trained else replace(data.schema, task="detect", normal=normal)
-    return replace(data, y=np.where(is_normal, 1, -1)[codes], schema=schema)
+    learnt = replace(data.schema, task="detect", normal=normal, anomalous=others)
+    return replace(data, y=np.where(is_normal, 1, -1)[codes], schema=data.schema if trained else learnt)

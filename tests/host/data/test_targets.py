@@ -111,4 +111,6 @@ def test_files_named_normal_are_the_normal_ones(load):
         load({"e/fan.csv": text, "e/blade.csv": text}, normal=["fan"], window=100).y.tolist()
         == data.y.tolist()
     )
-    assert (load({"blade.csv": text}, trained=data, label_from="name").y == -1).all()
+    assert (load({"dust.csv": text}, trained=data, label_from="name").y == -1).all()
+    assert (load({"blade_02.csv": text}, trained=data).y == -1).all()
+    assert (load({"monday.csv": text}, trained=data).y == 1).all()
