@@ -59,4 +59,6 @@ def _normal_or_not(data: Dataset, y: np.ndarray, context: Context) -> Dataset:
     if others := [str(word) for word, is_so in zip(words, is_normal, strict=True) if not is_so]:
         data.notes.append(f"normal: {listed(normal, 4) or 'none'}; anomalies: {listed(others, 4)}")
     learnt = replace(data.schema, task="detect", normal=normal, anomalous=others)
-    return replace(data, y=np.where(is_normal, 1, -1)[codes], schema=data.schema if trained else learnt)
+    return replace(
+        data, y=np.where(is_normal, 1, -1)[codes], schema=data.schema if trained else learnt
+    )
