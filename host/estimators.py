@@ -26,7 +26,7 @@ def estimator_of(model: Model) -> ModelEstimator:
 
 
 def new_estimator(
-    task: str, engine: str | None, kind: str, settings: dict[str, Any]
+    task: str, engine: str | None, kind: str, settings: dict[str, Any], rate_hz: float | None = None
 ) -> ModelEstimator:
     """An estimator of the `engine` asked for, or else of one that suits the settings and data."""
     role = {"classify": "Classifier", "regress": "Regressor", "detect": "Detector"}[task]
@@ -34,6 +34,10 @@ def new_estimator(
         "corpse": getattr(cellfab, f"Corpse{role}")(),
         "reservoir": getattr(cellfab, f"Reservoir{role}")(kind="flat" if kind == "table" else kind),
     }
+    if kind == "audio":
+        if engine == "corpse":
+            raise ValueError("CORPSE does not take sound: drop --model corpse")
+        engine, settings = "reservoir", settings | {"rate": rate_hz and int(rate_hz)}
     if engine is None:
         preferred = list(choices)[:: 1 if kind == "table" else -1]
         suited = (

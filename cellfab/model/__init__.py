@@ -5,6 +5,7 @@
 The tags and field names of these classes are the model file's format.
 """
 
+from cellfab.model.audio import Audio
 from cellfab.model.base import Part, Tally
 from cellfab.model.conversions import BitSequences, CellEncoder, Images, Series
 from cellfab.model.filter_bank import FilterBank

@@ -1,6 +1,7 @@
 """The integer filter bank. This is its specification, and faster versions are tested against it."""
 
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,6 +14,8 @@ FRACTION_BITS = 13
 GUARD_BITS = 8
 """Fraction bits of a filter's state, which keep a faint input above the rounding."""
 LOG_FRACTION_BITS = 3
+_MOST_DAMPING = 1.4
+"""More would make the highest of only a few bands unstable."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -28,9 +31,10 @@ class FilterBank(SignalStage, tag="filter-bank"):
         low += frequency * band
         band += frequency * (damping * (input - band) - low)
 
-    A hop's output is `log_level` of the sum of |band| after each of its steps. If `hop` does not
-    divide `length`, the first steps only settle the filters. The output has a series for each band
-    of each axis. With `means`, an axis's bands are followed by its mean in each hop, rounded down.
+    A hop's output is `log_level` of the sum of |band| after each of its steps, or `floor` if that
+    is more. If `hop` does not divide `length`, the first steps only settle the filters. The output
+    has a series for each band of each axis. With `means`, an axis's bands are followed by its mean
+    in each hop, rounded down.
     """
 
     n_axes: int
@@ -40,6 +44,7 @@ class FilterBank(SignalStage, tag="filter-bank"):
     dampings: np.ndarray
     emphasis: bool
     means: bool
+    floor: int = 0
 
     def __post_init__(self) -> None:
         self._keep_integers("n_axes", POSITIVE, ())
@@ -48,8 +53,20 @@ class FilterBank(SignalStage, tag="filter-bank"):
         self._keep_integers("frequencies", range(2**COEFFICIENT_BITS), (None,))
         self._keep_integers("dampings", range(2**COEFFICIENT_BITS), self.frequencies.shape)
         require_in("the number of bands", len(self.frequencies), POSITIVE)
+        self._keep_integers("floor", range(64 << LOG_FRACTION_BITS), ())
         self._require_type("emphasis", bool)
         self._require_type("means", bool)
+
+    @classmethod
+    def of_bands(
+        cls, centres: np.ndarray, widths: np.ndarray, *, length: int, most_hops: int, **fields: Any
+    ) -> Self:
+        """A bank whose bands' centres and widths are given as shares of the sampling rate."""
+        # A filter runs at twice the sampling rate.
+        coefficients = 2 * np.sin(np.pi * centres / 2), np.minimum(widths / centres, _MOST_DAMPING)
+        frequencies, dampings = np.rint(np.array(coefficients) * 2**FRACTION_BITS).astype(int)
+        hop = max(length // most_hops, length // (most_hops + 1) + 1)
+        return cls(length=length, hop=hop, frequencies=frequencies, dampings=dampings, **fields)
 
     @property
     def grid(self) -> tuple[int, int]:
@@ -78,7 +95,7 @@ class FilterBank(SignalStage, tag="filter-bank"):
 
     def output(self, values: np.ndarray, sums: np.ndarray) -> np.ndarray:
         """The stage's rows, from its input and the sums of shape (samples, axes, bands, hops)."""
-        rows = log_level(sums)
+        rows = np.maximum(log_level(sums), self.floor)
         if self.means:
             series = values.reshape(len(values), self.n_axes, 1, self.length)
             hops = series[..., self.length % self.hop :].reshape(*series.shape[:3], -1, self.hop)

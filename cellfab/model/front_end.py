@@ -110,7 +110,8 @@ class FrontEnd(Part, tag="front-end"):
     @property
     def n_axes(self) -> int:
         """How many equally long time series follow one another in a sample; 0 if it has no time."""
-        return self.signal.grid[0] if self.signal else self.conversion.n_axes
+        n_axes = self.conversion.n_axes
+        return self.signal.grid[0] if self.signal and n_axes else n_axes
 
     @property
     def host_step(self) -> str | None:

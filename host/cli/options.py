@@ -66,15 +66,15 @@ def file_options(
         | None,
         Option(help="The part of each file's path that is its label."),
     ] = None,
-    window: Annotated[int | None, Option(min=2, help="Cut recordings to so many rows.")] = None,
-    stride: Annotated[int | None, Option(min=1, help="Rows from a window to the next.")] = None,
+    window: Annotated[int | None, Option(min=2, help="Cut recordings to so many steps.")] = None,
+    stride: Annotated[int | None, Option(min=1, help="Steps from a window to the next.")] = None,
     header: Annotated[int | None, Option(min=0, help="The header's line, or 0 for none.")] = None,
     sheet: Annotated[str | None, Option(help="The sheet of a workbook.")] = None,
     separator: Annotated[str | None, Option(help="One character, `tab` or `space`.")] = None,
     decimal: Annotated[Literal[".", ","] | None, Option(help="The decimal mark.")] = None,
     encoding: Annotated[str | None, Option(help="A text encoding, such as cp1251.")] = None,
     skip_bad_lines: Annotated[
-        bool, Option("--skip-bad-lines", help="Leave out faulty lines and cut-off recordings.")
+        bool, Option("--skip-bad-lines", help="Leave out faulty lines, recordings and sounds.")
     ] = False,
 ) -> dict[str, Any]:
     """The fields of `data.Options` that concern any file."""
@@ -104,7 +104,7 @@ def sample_options(
         ),
     ] = None,
     kind: Annotated[
-        Literal["table", "flat", "series", "image"] | None,
+        Literal["table", "flat", "series", "audio", "image"] | None,
         Option(help="What a sample is; `flat` is a table for the reservoir."),
     ] = None,
     keep: Annotated[list[str] | None, _column("Read a column that would be left out.")] = None,
@@ -115,6 +115,9 @@ def sample_options(
         Option(metavar="COLUMN|file|prefix", help="Hold out whole groups, such as people."),
     ] = None,
     size: Annotated[str | None, Option(metavar="HxW", help="Height and width of images.")] = None,
+    rate: Annotated[
+        int | None, Option(min=100, max=768_000, metavar="HZ", help="Resample sound to this rate.")
+    ] = None,
     exact_labels: Annotated[
         bool,
         Option("--exact-labels", help="Take as classes labels that look like typos, NA or values."),
@@ -132,6 +135,7 @@ def sample_options(
         "text": text or (),
         "group": group,
         "size": sides and (int(sides[1]), int(sides[2] or sides[1])),
+        "rate": rate,
         "exact_labels": exact_labels,
     }
 

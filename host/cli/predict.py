@@ -39,10 +39,12 @@ def predict(
         tell(note)
     spell = (lambda text: text) if as_json else as_field
     columns = _answers(loaded, tally_of(loaded, samples, port), spell)
-    if source or len(samples.files) > 1:
+    is_sound = samples.schema.kind == "audio"
+    if source or len(samples.files) > 1 or (is_sound and len(samples) > 1):
         files = [spell(file) for file in samples.files]
         columns["file"] = [files[index] for index in samples.file_of.tolist()]
-        columns["line"] = samples.lines.tolist()
+        name, starts = ("start_s", samples.starts_s) if is_sound else ("line", samples.lines)
+        columns[name] = starts.tolist()
     if as_json:
         show_json(columns)
         return
@@ -53,12 +55,13 @@ def predict(
 
 def _answers(model: "Model", tally: "Tally", spell: Callable[[Any], Any]) -> dict[str, list[Any]]:
     """The columns that give the model's answers. An "unknown" has no probability."""
-    from cellfab.model import UNKNOWN
+    from cellfab.model import UNKNOWN, Audio
 
     if model.task == "regress":
         values = model.answers(tally).reshape(len(tally.scores), -1).T.tolist()
-        # `file` and `line` may follow, and must not replace a target of the same name.
-        names = (f"{name} " if name in ("file", "line") else name for name in model.score_names)
+        # These columns may follow, and must not replace a target of the same name.
+        places = "file", "start_s" if isinstance(model.front.conversion, Audio) else "line"
+        names = (f"{name} " if name in places else name for name in model.score_names)
         return dict(zip(map(spell, names), values, strict=True))
     if model.task == "detect":
         scores = model.decision(tally).astype(int).tolist()

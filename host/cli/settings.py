@@ -67,6 +67,8 @@ def share_options(settings: dict[str, Any], samples: dict[str, Any]) -> None:
     """Pass on, in place, the options that concern both the estimator and the reader."""
     if samples["kind"] == "flat":
         settings["kind"] = "flat"
+    if "rate" in settings:
+        raise ValueError("the files are resampled to the model's rate: give --rate, not --set rate")
     if "false_alarms" in settings:
         if "unknown" in settings or samples["task"] not in (None, "detect"):
             raise ValueError("--false-alarms stands for --task detect --unknown; give one or other")

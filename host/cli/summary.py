@@ -25,6 +25,7 @@ def about_data(data: "Dataset") -> dict[str, Any]:
         "samples": len(data),
         "kind": data.schema.kind,
         "shape": data.schema.shape,
+        **({"rate_hz": data.schema.rate_hz} if data.schema.kind == "audio" else {}),
         "label": data.schema.label,
         "features": data.schema.features,
         "classes": classes,
@@ -39,8 +40,9 @@ def show_data(about: dict[str, Any]) -> None:
     what = {
         "table": "rows of {} features",
         "series": "series of {} axes by {} time steps",
+        "audio": "sounds of {1:,} time steps at {rate:,} Hz",
         "image": "images of {}x{}",
-    }[about["kind"]].format(*shape)
+    }[about["kind"]].format(*shape, rate=about.get("rate_hz"))
     source = listed(files) if len(files) <= 3 else f"{len(files):,} files"
     columns = [f"columns: {listed(about['features'])}"] if about["features"] else []
     show("read", f"{source}: {about['samples']:,} {what}", *columns, *about["notes"])

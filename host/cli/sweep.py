@@ -160,7 +160,7 @@ def _estimator(
         for_images = {"n_channels", "pool", "shifts", "select", "image_shape"} & settings.keys()
         if kind == "image" and stated_kind is None and not for_images:
             kind = "flat"
-    estimator = new_estimator(schema.task, model, kind, settings)
+    estimator = new_estimator(schema.task, model, kind, settings, schema.rate_hz)
     if (
         "rule" in grid
         and isinstance(estimator, cellfab.CorpseClassifier)

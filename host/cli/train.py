@@ -32,7 +32,7 @@ def train(
     ] = 0.2,
     model: Annotated[
         Literal["corpse", "reservoir"] | None,
-        Option(help="By default, CORPSE for tables and the reservoir for series and images."),
+        Option(help="By default, CORPSE for tables and the reservoir for all else."),
     ] = None,
     seed: options.Seed = 0,
     ablate: Annotated[
@@ -62,7 +62,8 @@ def train(
     output = output or _unused_name()
     check_output(output, inputs)
     settings = {"random_state": seed, "verbose": True, **settings}
-    untrained = new_estimator(task := training.schema.task, model, training.schema.kind, settings)
+    schema = training.schema
+    untrained = new_estimator(task := schema.task, model, schema.kind, settings, schema.rate_hz)
     if not as_json:
         summary.show_data(about)
 

@@ -2,6 +2,7 @@
 
 `formats` turns each file into a `Sheet` of fields or into whole `Samples`. `columns` and `rows`
 make numbers of a sheet's rows, and `recordings` cuts them into series if they are time steps.
+`sounds` makes clips and windows of sound files.
 Whatever the files and the options leave open is decided in `guesses`, and nowhere else.
 
 Training's choices travel with the model as a `Schema`. Later files are read by it, and

@@ -12,6 +12,8 @@ from cellfab.host.data.errors import InputError, listed
 
 def described(data: Dataset) -> Dataset:
     """Training data, with the shape, lengths and ranges of its samples put in its schema."""
+    if data.schema.kind == "audio":  # Its length is settled, and its level does not matter.
+        return data
     schema = replace(data.schema, shape=data.X[0].shape, any_length=data.X.dtype == object)
     if schema.kind == "series":
         lengths = _lengths(data.X).tolist()
@@ -23,6 +25,8 @@ def described(data: Dataset) -> Dataset:
 
 def compared(data: Dataset, schema: Schema) -> Dataset:
     """New samples in the schema's shape, with a note on each way in which they are unlike it."""
+    if schema.kind == "audio":
+        return replace(data, schema=schema)
     X, shape = data.X, data.X[0].shape
     if X.ndim > 1 and X[0].size == math.prod(schema.shape) and 1 in (len(shape), len(schema.shape)):
         X = X.reshape(len(X), *schema.shape)

@@ -28,6 +28,7 @@ class Options:
     group: str | None = None
     window: int | None = None
     stride: int | None = None
+    rate: int | None = None
     size: tuple[int, int] | None = None
     header: int | None = None
     sheet: str | None = None
@@ -43,7 +44,7 @@ class Schema:
     """How training read its files. A field that is left at its default is unknown or unused."""
 
     kind: str
-    """One of "table", "series" and "image"."""
+    """One of "table", "series", "audio" and "image"."""
     shape: tuple[int, ...]
     """The shape of one sample: (values,), (axes, usual length) or (height, width)."""
     features: list[str] = field(default_factory=list)
@@ -100,7 +101,7 @@ class Schema:
     @property
     def units(self) -> list[str]:
         """The unit of each axis of a series, or else of each feature. It is "" if unknown."""
-        count = self.shape[0] if self.kind == "series" else math.prod(self.shape)
+        count = self.shape[0] if self.kind in ("series", "audio") else math.prod(self.shape)
         units = [self.column_units.get(name, "") for name in self.feature_names]
         return units if len(units) == count else [""] * count
 
@@ -142,19 +143,34 @@ class Samples(NamedTuple):
     kind: str | None = None
 
 
+class Sound(NamedTuple):
+    """What the header of a sound file says. Its values are read once the rate has been chosen."""
+
+    source: str
+    rate: int
+    n_steps: int
+
+    def steps_at(self, rate: int) -> int:
+        """The file's length when it is resampled."""
+        return -(-self.n_steps * rate // self.rate)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Dataset:
     """Samples, their labels, and where each came from."""
 
     X: np.ndarray
-    """Samples on the first axis. Series of unequal lengths are an object array of arrays."""
+    """Samples on the first axis. Sounds, and series of unequal lengths, are an object array."""
     y: np.ndarray | None
     schema: Schema
     files: list[str]
     file_of: np.ndarray
     """Each sample's index into `files`."""
     lines: np.ndarray
-    """The line of its file on which each sample starts, or its number where there are no lines."""
+    """The line of its file on which each sample starts, or its number where there are no lines.
+
+    For sound it is the time step, from 0.
+    """
     starts: np.ndarray | None = None
     """For windows: the first time step of each, counted through all the recordings."""
     groups: np.ndarray | None = None
@@ -180,7 +196,16 @@ class Dataset:
 
     def place(self, sample: int | np.integer) -> str:
         """Where a sample came from, for a message."""
-        return f"{self.files[self.file_of[sample]]}, line {self.lines[sample]}"
+        file = self.files[self.file_of[sample]]
+        if self.schema.kind == "audio":
+            return file if self.starts is None else f"{file}, at {self.starts_s[sample]:g} s"
+        return f"{file}, line {self.lines[sample]}"
+
+    @property
+    def starts_s(self) -> np.ndarray:
+        """For sound, the moment in its file at which each sample starts."""
+        assert self.schema.rate_hz
+        return (self.lines / self.schema.rate_hz).round(4)
 
 
 def stack_series(series: Sequence[np.ndarray]) -> np.ndarray:

@@ -8,11 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from cellfab.host.data import comparison, formats, layouts
-from cellfab.host.data.dataset import Context, Dataset, Options, Samples, Schema
+from cellfab.host.data.dataset import Context, Dataset, Options, Samples, Schema, Sound
 from cellfab.host.data.errors import InputError, check_limits, listed
 from cellfab.host.data.guesses.files import data_files, side_files
 from cellfab.host.data.guesses.samples import image_size
 from cellfab.host.data.sheet import Sheet
+from cellfab.host.data.sounds import leave_out, of_sounds
 from cellfab.host.data.suffixes import format_of
 from cellfab.host.data.targets import with_targets
 
@@ -26,7 +27,8 @@ _FOR_FORMATS = {
     "sheet": {"workbook"},
 }
 _FOR_COLUMNS = ("label", "keep", "ignore", "text", "window", "stride")
-_FOR_TRAINING = ("task", "kind", "keep", "ignore", "text", "size")
+_FOR_TRAINING = ("task", "kind", "keep", "ignore", "text", "size", "rate")
+Content = Sheet | Samples | Sound
 
 
 def read(
@@ -50,8 +52,15 @@ def read(
     if sheets and samples:
         cause = f"whole samples, but {sheets[0].source} is a table"
         raise InputError(samples[0].source, cause, "give only one of them")
+    sounds = [one for one in contents if isinstance(one, Sound)]
+    _check_sounds(contents, context)
     _check_options(contents, context)
-    data = layouts.of_sheets(sheets, context) if sheets else layouts.of_samples(samples, context)
+    if sounds:
+        data = of_sounds(sounds, context)
+    elif sheets:
+        data = layouts.of_sheets(sheets, context)
+    else:
+        data = layouts.of_samples(samples, context)
     notes, groups = list(dict.fromkeys(context.notes)), _groups(data, context.options.group)
     comparison.check_values(data := replace(data, notes=notes, groups=groups))
     data = comparison.compared(data, schema) if schema else comparison.described(data)
@@ -65,7 +74,7 @@ def options_for_other_formats(paths: Sequence[str]) -> list[str]:
     return [name for name, takers in _FOR_FORMATS.items() if not used & takers]
 
 
-def _load(paths: list[Path], context: Context) -> list[Sheet | Samples]:
+def _load(paths: list[Path], context: Context) -> list[Content]:
     """The content of each data file. The other files of a folder are named in the notes."""
     files, others, part = [], [], "test" if context.schema else "train"
     for path in paths:
@@ -74,7 +83,7 @@ def _load(paths: list[Path], context: Context) -> list[Sheet | Samples]:
         others += [file for file in rest if not _holds_labels(file, context)]
     if images := [file for file in files if format_of(file) == "images"]:
         context = context._replace(options=replace(context.options, size=_size(images, context)))
-    contents: dict[Path, Sheet | Samples | InputError] = {}
+    contents: dict[Path, Content | InputError] = {}
     for file in files:
         try:
             contents[file] = formats.load(file, context)
@@ -84,10 +93,13 @@ def _load(paths: list[Path], context: Context) -> list[Sheet | Samples]:
     if others := others + side:
         context.notes.append(f"left out {len(others):,} other file(s): {listed(others, 3)}")
     kept = []
-    for content in (contents[file] for file in files if file not in side):
-        if isinstance(content, InputError):
+    for file in (file for file in files if file not in side):
+        if not isinstance(content := contents[file], InputError):
+            kept.append(content)
+        elif format_of(file) == "sounds":
+            leave_out(content, context, is_last=not kept and file == files[-1])
+        else:
             raise content
-        kept.append(content)
     return kept
 
 
@@ -117,7 +129,19 @@ def _digits(context: Context) -> Samples:
     return Samples(DIGITS, digits.images, digits.target, np.arange(len(digits.target)) + 1, kind)
 
 
-def _check_options(contents: Sequence[Sheet | Samples], context: Context) -> None:
+def _check_sounds(contents: Sequence[Content], context: Context) -> None:
+    """Sound files go only with each other, and with the kind "audio"."""
+    kind = (context.schema or context.options).kind
+    wants_sound = kind == "audio" if kind else isinstance(contents[0], Sound)
+    for one in contents:
+        if isinstance(one, Sound) != wants_sound:
+            reader = "the model reads" if context.schema else "the data is"
+            cause = f"{'not ' * wants_sound}a sound file, but {reader} {kind or 'of another kind'}"
+            hint = "give only WAV, FLAC or Ogg files" if wants_sound else "give files of that kind"
+            raise InputError(one.source, cause, hint)
+
+
+def _check_options(contents: Sequence[Content], context: Context) -> None:
     """Refuse an option that would have no effect."""
     options, schema = context.options, context.schema
     given = [name for name, value in vars(options).items() if value not in (None, (), [])]
@@ -125,9 +149,14 @@ def _check_options(contents: Sequence[Sheet | Samples], context: Context) -> Non
         format_of(Path(one.source)) or (isinstance(one, Sheet) and "delimited") for one in contents
     }
     reasons = {name: "this format" for name, takers in _FOR_FORMATS.items() if not found & takers}
-    if isinstance(contents[0], Samples):
+    if not isinstance(contents[0], Sheet):
         group = [] if options.group in ("file", "prefix") else ["group"]
         reasons |= dict.fromkeys([*_FOR_COLUMNS, *group], "data that has no columns")
+    if isinstance(contents[0], Sound):
+        del reasons["window"], reasons["stride"]
+        reasons["size"] = "sound"
+    else:
+        reasons["rate"] = "files that are not sound"
     if schema:
         reasons |= dict.fromkeys(_FOR_TRAINING, "a trained model")
     if not context.labelled:
@@ -137,7 +166,7 @@ def _check_options(contents: Sequence[Sheet | Samples], context: Context) -> Non
     by_rows = schema and schema.features and not schema.cut
     if by_rows or options.size or (schema or options).kind in ("table", "image"):
         reasons["window"] = "rows that are whole samples"
-    if not (options.window or (schema and schema.cut == "window")):
+    if not (options.window or (schema and (schema.cut == "window" or schema.kind == "audio"))):
         reasons["stride"] = "samples that are not cut with --window"
     sources = [name for name in given if name in ("label", "labels", "label_from")]
     reasons |= dict.fromkeys(sources[1:], "labels that another option gives")

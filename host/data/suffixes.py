@@ -12,8 +12,9 @@ SUFFIXES = {
     "arrays": (".npz", ".npy"),
 }
 """Of files that differ only in their suffix, a folder gives the one that is listed first."""
+_SOUNDS = (".wav", ".flac", ".ogg", ".oga", ".opus")
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
-_NOT_READ = re.compile(r"(?i)\.(ya?ml|toml|cbor|mat|h(df)?5|pkl|feather|wav|mp[34]|flac|pdf|docx)")
+_NOT_READ = re.compile(r"(?i)\.(ya?ml|toml|cbor|mat|h(df)?5|pkl|feather|mp[34]|m4a|pdf|docx)")
 _NOT_DECODED = ("BUFR", "EPS", "GRIB", "HDF5", "MPEG", "WMF")
 """Pillow only recognises these formats, or has another program draw them."""
 
@@ -30,6 +31,8 @@ def format_of(path: Path) -> str | None:
         return "idx"
     if found := [one for one, suffixes in SUFFIXES.items() if name.suffix.lower() in suffixes]:
         return found[0]
+    if path.suffix.lower() in _SOUNDS:
+        return "sounds"
     from PIL import Image
 
     decoder = Image.registered_extensions().get(path.suffix.lower())

@@ -4,6 +4,8 @@ import numpy as np
 
 from cellfab.host.data import Dataset
 from cellfab.host.evaluate.tasks import TASKS
+from cellfab.host.inference.front_end import convert
+from cellfab.host.reservoir.design import audio
 from cellfab.model.conversions import conform
 
 _MOST_PRODUCTS = 2e10
@@ -16,8 +18,8 @@ def baselines(train: Dataset, test: Dataset) -> dict[str, float]:
     count = max(2000, int(_MOST_PRODUCTS / len(test) / np.prod(train.schema.shape)))
     rows = np.random.default_rng(0).permutation(len(train))[: min(count, 50_000)]
     stored, asked = _dense(train.take(rows)), _dense(test)
-    # Each column of a table has a unit of its own, as has each axis; pixels share one.
-    axes = {"table": (0,), "series": (0, 2), "image": None}[train.schema.kind]
+    # Each column of a table has a unit of its own, as has each axis; pixels or bands share one.
+    axes = {"table": (0,), "series": (0, 2)}.get(train.schema.kind)
     values = np.ma.masked_invalid(stored)
     mean, spread = (f(axis=axes, keepdims=True) for f in (values.mean, values.std))
     mean, spread = np.ma.filled(mean, 0), np.ma.filled(spread, 0)
@@ -33,6 +35,12 @@ def baselines(train: Dataset, test: Dataset) -> dict[str, float]:
 
 
 def _dense(data: Dataset) -> np.ndarray:
+    if (
+        schema := data.schema
+    ).kind == "audio":  # Waveforms are never near each other, but bands are.
+        assert schema.rate_hz
+        front = audio.front_end(int(schema.rate_hz), schema.shape[1], None)
+        return convert(front, front.prepare(data.X))
     if data.schema.kind == "series":
         series = list(data.X) if data.X.dtype == object else data.X
         return conform(series, data.schema.shape[1], 1, False)

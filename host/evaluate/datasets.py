@@ -7,7 +7,7 @@ from dataclasses import replace
 from cellfab.host.data import Dataset, Options, Schema, read
 from cellfab.host.data.errors import listed
 from cellfab.host.data.fields import look_up
-from cellfab.model import Classes, Model, Series, Values
+from cellfab.model import Audio, Classes, Model, Series, Values
 from cellfab.model.arrays import Batch
 from cellfab.model.conversions import conform
 
@@ -21,6 +21,8 @@ def schema_of(model: Model) -> Schema:
     if isinstance(conversion, Series):
         shape = conversion.n_axes, conversion.length
         schema |= {"kind": "series", "shape": shape, "any_length": conversion.ragged}
+    if isinstance(conversion, Audio):
+        schema |= {"kind": "audio", "shape": (1, conversion.length), "rate_hz": conversion.rate}
     if isinstance(model.head, Values):
         schema["targets"] = model.score_names
         schema["label"] = model.head.names[0] if model.head.names and front.names else None
@@ -59,8 +61,12 @@ def inputs_for(model: Model, data: Dataset) -> Batch:
 
 def batch_of(data: Dataset, *, any_length: bool) -> Batch:
     """The samples as one array. Series of other lengths than the schema's are stretched to it,
-    or with `any_length` are listed as they are."""
+    or with `any_length` are listed as they are. Sounds are always listed."""
     X, shape = data.X, data.schema.shape
     if X.dtype != object and math.prod(X.shape[1:]) == math.prod(shape):
         return X
-    return list(X) if any_length else conform(list(X), shape[1], 1, False)
+    return (
+        list(X)
+        if any_length or data.schema.kind == "audio"
+        else conform(list(X), shape[1], 1, False)
+    )

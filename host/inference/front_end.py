@@ -9,12 +9,15 @@ from cellfab.model import FilterBank, FrontEnd
 from cellfab.model.arrays import Batch
 
 _SERIES_A_JOB = 64
+_SAMPLES_A_BLOCK = 1024
+"""Samples that are converted at a time, since they are far larger than their bands."""
 
 
 def convert(front: FrontEnd, X: Batch) -> np.ndarray:
     """The same as `front.convert(X)`."""
     if isinstance(front.signal, FilterBank):
-        return run_filter_bank(front.signal, front.conversion(X))
+        parts = (front.conversion(X[rows]) for rows in blocks(len(X), _SAMPLES_A_BLOCK))
+        return np.vstack([run_filter_bank(front.signal, values) for values in parts])
     return front.convert(X)
 
 

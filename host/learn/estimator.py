@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, c
 
 from cellfab.boards import stored_form
 from cellfab.host import inference
+from cellfab.host.inference.front_end import convert
 from cellfab.model import Anomalies, BoardSpec, FrontEnd, Model, Tally, Training
 
 
@@ -76,7 +77,8 @@ class ModelEstimator(FrontEndEstimator):
 
     def samples(self, X: ArrayLike) -> np.ndarray:
         """Validate X and return the int16 samples that a board takes for it."""
-        return self._fitted_model().front(X)
+        front = self._fitted_model().front
+        return convert(front, front.prepare(X))
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The answer of the model's head, which is the answer that a board gives."""

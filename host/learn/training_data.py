@@ -28,6 +28,8 @@ class RawInput:
     shape: tuple[int, ...]
     names: tuple[str, ...]
     binarize: float | None
+    source: FrontEnd | None = None
+    """For sound, the front end whose bands X holds. The finished model takes it as its own."""
 
     @classmethod
     def of(cls, X: Any, *, binarize: float | None, as_series: bool = False) -> Self:

@@ -77,7 +77,7 @@ def sample(data: Dataset, row: int, peers: Mapping[str, np.ndarray]) -> str:
         axes = figure.subplots()
         axes.imshow(values, "gray", interpolation="nearest")
         axes.set_axis_off()
-    elif data.schema.kind == "series":
+    elif data.schema.kind in ("series", "audio"):
         # Each axis has a plot of its own, since their units may differ.
         panels = figure.subplots(min(len(values), _MOST_AXES), squeeze=False, sharex=True).ravel()
         for k, axes in enumerate(panels):

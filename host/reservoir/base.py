@@ -1,26 +1,30 @@
 """What the classifier and the transformer share: settings, input checks and the design by kind."""
 
 from dataclasses import KW_ONLY, dataclass, replace
-from math import isqrt
+from math import isqrt, prod
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
+from cellfab.boards import capacity_of
+from cellfab.host.kernels.threads import using_cores
 from cellfab.host.learn.estimator import FrontEndEstimator
 from cellfab.host.learn.linear.solver import READOUTS
 from cellfab.host.learn.settings import Interval, Setting, check_settings
 from cellfab.host.learn.training_data import RawInput
-from cellfab.host.reservoir.design import flat, images, series
+from cellfab.host.reservoir.design import audio, flat, images, series
 from cellfab.host.reservoir.design.constraints import Constraints
-from cellfab.model import Conversion, FrontEnd, Group, Images, Series
+from cellfab.model import Conversion, FrontEnd, Group, Images, Scaling, Series
+from cellfab.model.audio import RATES, USUAL_RATE
 from cellfab.model.base import POSITIVE
 from cellfab.model.reservoir import MAX_CHANNELS
 
 _SETTINGS = {
-    "kind": Setting(("flat", "image", "series")),
-    "n_channels": Setting(range(1, 2**20), ("image", "series")),
+    "kind": Setting(("flat", "image", "series", "audio")),
+    "rate": Setting(RATES, ("audio",)),
+    "n_channels": Setting(range(1, 2**20), ("image", "series", "audio")),
     "rule": Setting(range(256)),
     "steps": Setting(range(MAX_CHANNELS)),
     "encoder": Setting(flat.ENCODERS, ("flat",), off=("auto",)),
@@ -43,6 +47,7 @@ class ReservoirBase(FrontEndEstimator):
 
     kind: str = "flat"
     _: KW_ONLY
+    rate: int | None = None
     n_channels: int | None = None
     rule: int | None = None
     steps: int = 3
@@ -57,10 +62,12 @@ class ReservoirBase(FrontEndEstimator):
     random_state: Any = None
 
     def _checked_input(self, X: ArrayLike) -> RawInput:
-        """Validate the settings and the training samples, and give images their shape."""
+        """Validate the settings and the training samples, shape images, and filter sound."""
         check_settings(self, _SETTINGS, variant="kind")
         if self.n_levels is not None and self.encoder not in ("auto", "thermometer"):
             raise ValueError(f"n_levels has no effect with encoder={self.encoder!r}: unset it")
+        if self.kind == "audio":
+            return self._bands(X)
         raw = RawInput.of(X, binarize=self.binarize, as_series=self.kind == "series")
         if self.image_shape is not None:
             return raw.as_images(self.image_shape)
@@ -70,6 +77,15 @@ class ReservoirBase(FrontEndEstimator):
             return replace(raw, shape=(side, side) if side**2 == size else (1, size))
         return raw
 
+    def _bands(self, X: ArrayLike) -> RawInput:
+        """Sound is filtered once, and all of training then works on its bands."""
+        if self.binarize is not None:
+            raise ValueError("binarize has no effect with kind='audio': unset it")
+        board = getattr(self, "board", None)
+        with using_cores(self.n_jobs):
+            capacity = None if board is None else capacity_of(board)
+            return audio.bands(X, self.rate or USUAL_RATE, capacity)
+
     def _fit_conversion(
         self,
         raw: RawInput,
@@ -77,6 +93,9 @@ class ReservoirBase(FrontEndEstimator):
         rng: np.random.Generator,
         labels: np.ndarray | None = None,
     ) -> Conversion:
+        if self.kind == "audio":
+            # This passes the bands on as they are, until `raw.source` takes its place.
+            return Scaling.of_integers(np.zeros(prod(raw.shape), bool))
         if self.kind == "series":
             return series.fit_conversion(raw.X, bool(self.normalise), constraints.max_values)
         X = np.asarray(raw.X)
@@ -93,6 +112,8 @@ class ReservoirBase(FrontEndEstimator):
         rng: np.random.Generator,
     ) -> list[Group]:
         """Draw a reservoir without looking at any label."""
+        if self.kind == "audio":
+            return audio.draw_groups(samples, front.shape[0], constraints, rng)
         if isinstance(front.conversion, Series):
             return series.draw_groups(samples, front, constraints, rng)
         if not isinstance(front.conversion, Images):

@@ -38,12 +38,15 @@ class ReservoirClassifier(ModelClassifier, ReservoirBase):
 
     Parameters
     ----------
-    kind : {"flat", "image", "series"}
+    kind : {"flat", "image", "series", "audio"}
         "flat" encodes a row of any values as one ring of bits, and reads that ring and its next
         generations. "image" takes (n, height, width), binary or grey. "series" takes (n, time),
-        (n, axes, time), or a list of series that differ in length.
+        (n, axes, time), or a list of series that differ in length. "audio" takes (n, time), or a
+        list of clips that differ in length, at any level and in any units.
+    rate : int, optional
+        Audio: the clips' sampling rate in Hz, by default 16,000.
     n_channels : int, optional
-        Image and series: the number of automata. By default, as many as help and fit the board.
+        All but flat: the number of automata. By default, as many as help and fit the board.
     rule : int, optional
         One Wolfram rule for every cell. By default 94 if flat, and otherwise random rules.
     steps : int
@@ -165,7 +168,7 @@ class ReservoirClassifier(ModelClassifier, ReservoirBase):
                 request = Request(self.unknown, capacity, rng, self.verbose)
                 model = add_unknown(model, *rows_in_order(given, y, sample_weight), request)
         training = self._training_record({"loss": losses} if losses else {})
-        self.model_ = replace(model, training=training)
+        self.model_ = replace(model, front=raw.source or model.front, training=training)
         return self
 
     def _shifts(self, conversion: Images, pool: str) -> int:

@@ -33,13 +33,13 @@ class ReservoirDetector(ModelDetector, ReservoirBase):
 
     Parameters
     ----------
-    kind : {"auto", "flat", "image", "series"}
-        As for `ReservoirClassifier`. "auto" is "image" if `image_shape` or `pool` is set. Otherwise
-        it is "series" for (n, axes, time), for series that differ in length, and for rows of more
-        than 64 unnamed values, and "flat" for any other table.
+    kind : {"auto", "flat", "image", "series", "audio"}
+        As for `ReservoirClassifier`. "auto" is "audio" if `rate` is set, and "image" if
+        `image_shape` or `pool` is. Otherwise it is "series" for (n, axes, time), for series that
+        differ in length, and for rows of more than 64 unnamed values, and else "flat".
     unknown : float
         The share of new normal samples to be called anomalies, above 0 and below 1.
-    n_channels, rule, steps, encoder, n_levels, redundancy, image_shape, normalise, binarize
+    rate, n_channels, rule, steps, encoder, n_levels, redundancy, image_shape, normalise, binarize
         As for `ReservoirClassifier`.
     pool : {"any", "count"}, optional
         Image: whether a feature says that a channel fires anywhere in a region, or how often,
@@ -87,7 +87,8 @@ class ReservoirDetector(ModelDetector, ReservoirBase):
             layout, labels = Layout(front, tuple(groups), bits), np.zeros(len(raw.X), int)
             request = Request(self.unknown, capacity, rng, self.verbose)
             model = fit_detector(layout, raw.X, labels, request)
-        self.model_ = replace(model, training=self._training_record({}))
+        front = raw.source or model.front
+        self.model_ = replace(model, front=front, training=self._training_record({}))
         return self
 
     def _fit_front_end(
@@ -103,6 +104,8 @@ class ReservoirDetector(ModelDetector, ReservoirBase):
 
     def _kind_for(self, X: ArrayLike) -> str:
         """The kind that a stated setting calls for, or else the one that suits X."""
+        if self.rate is not None:
+            return "audio"
         if self.image_shape is not None or self.pool is not None:
             return "image"
         if self._has_stated_code():

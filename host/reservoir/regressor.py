@@ -28,10 +28,10 @@ class ReservoirRegressor(ModelRegressor, ReservoirBase):
 
     Parameters
     ----------
-    kind : {"flat", "image", "series"}
+    kind : {"flat", "image", "series", "audio"}
         "flat" takes rows of any values, and "image" takes (n, height, width). "series" takes
-        (n, time), (n, axes, time), or a list of series that differ in length.
-    n_channels, rule, steps, encoder, n_levels, redundancy, pool, image_shape, normalise
+        (n, time), (n, axes, time), or a list of series that differ in length. "audio" takes clips.
+    rate, n_channels, rule, steps, encoder, n_levels, redundancy, pool, image_shape, normalise
         The reservoir, as for `ReservoirClassifier`. With `steps=0` there is no automaton.
     bits : {4, 8}
         Width of each readout weight.
@@ -71,7 +71,8 @@ class ReservoirRegressor(ModelRegressor, ReservoirBase):
         raw, engine = self._checked_input(X), partial(self._train, self._generator())
         with using_cores(self.n_jobs):
             model, history = fit_values(engine, raw, y, sample_weight)
-        self.model_ = replace(model, training=self._training_record(history))
+        front = raw.source or model.front
+        self.model_ = replace(model, front=front, training=self._training_record(history))
         return self
 
     def _train(self, rng: np.random.Generator, data: Targets) -> Trained:

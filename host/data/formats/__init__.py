@@ -1,4 +1,4 @@
-"""A module for each file format, whose `load(path, context)` gives a `Sheet` or `Samples`.
+"""A module for each file format, whose `load(path, context)` gives the file's content.
 
 A module is imported only when a file needs it, as some of their libraries are slow to import.
 """
@@ -6,13 +6,13 @@ A module is imported only when a file needs it, as some of their libraries are s
 from importlib import import_module
 from pathlib import Path
 
-from cellfab.host.data.dataset import Context, Samples
+from cellfab.host.data.dataset import Context, Samples, Sound
 from cellfab.host.data.errors import InputError
 from cellfab.host.data.sheet import Sheet
 from cellfab.host.data.suffixes import format_of
 
 
-def load(path: Path, context: Context) -> Sheet | Samples:
+def load(path: Path, context: Context) -> Sheet | Samples | Sound:
     """Read one file. If its name does not give its format, it is delimited text."""
     module = import_module(f"{__name__}.{format_of(path) or 'delimited'}")
     try:

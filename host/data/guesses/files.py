@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from cellfab.host.data.dataset import Options, Samples
+from cellfab.host.data.dataset import Options, Samples, Sound
 from cellfab.host.data.errors import InputError, listed
 from cellfab.host.data.fields import clean, key
 from cellfab.host.data.sheet import Sheet
@@ -54,22 +54,22 @@ def data_files(folder: Path, part: str) -> tuple[list[Path], list[Path]]:
     # The last one stays, so a table that was saved in several formats is read once.
     tables = [file for kind in reversed(SUFFIXES) for file in named if found[file] == kind]
     once = set({plain_name(file).with_suffix(""): file for file in tables}.values())
-    images = [file for file in found if found[file] == "images"]
+    images, sounds = ([f for f in found if found[f] == kind] for kind in ("images", "sounds"))
     files = [file for file in found if found[file] == "idx" and "labels" not in file.name]
     files = files or [file for file in named if found[file] == "ts"]
     once -= {file.with_suffix(".txt") for file in images}  # Captions, or the boxes of objects.
     once -= {file for file in once if part == "test" and file.stem.lower() == "labels"}
-    files = files or max([file for file in named if file in once], images, key=len)
+    files = files or max([file for file in named if file in once], images, sounds, key=len)
     files = files or [file for file in named if file.suffix.lower() == ".zip"]
     parts = {name: [f for f in files if word.search(f.parts[0])] for name, word in _PARTS.items()}
     if not (files := parts[part] if all(parts.values()) else files):
-        cause = f"no tables, series or images among its files ({listed(list(found), 3)})"
+        cause = f"no tables, series, sounds or images among its files ({listed(list(found), 3)})"
         raise InputError(folder, cause, "other formats are not read, so save the values as CSV")
     others = sorted({file for file in found if found[file] != "idx"} - set(files))
     return [folder / file for file in files], [folder / file for file in others]
 
 
-def side_files(contents: dict[Path, Sheet | Samples | InputError]) -> list[Path]:
+def side_files(contents: dict[Path, Sheet | Samples | Sound | InputError]) -> list[Path]:
     """Notes and settings among a folder's tables: unlike them, and short or of another suffix."""
     sheets = {path: sheet for path, sheet in contents.items() if isinstance(sheet, Sheet)}
     largest = sorted(sheets, key=lambda path: len(sheets[path]) * len(sheets[path].columns))[-1:]
@@ -109,9 +109,14 @@ def label_source(files: Sequence[str], options: Options, *, one_each: bool) -> s
     every, source = list(map(spellings, files)), options.label_from
     whole, bare, folders, bare_folders, uppers = ([one[part] for one in every] for part in every[0])
     n_folders, images = len(set(folders)), format_of(Path(files[0])) == "images"
+    are_clips = one_each and format_of(Path(files[0])) == "sounds"
     if source is None and max(n_folders, len(set(uppers))) > 1:
         agree = len(set(zip(folders, bare, strict=True))) == n_folders == len(set(bare))
         unnamed = images or len(set(bare)) == 1 or all(re.search(r"\d", name) for name in bare)
+        # Clips are often named after their speakers, unless the folders are.
+        unnamed |= are_clips and not any(
+            all(map(p.fullmatch, folders)) for p in (_SITTING, _PERSON)
+        )
         if not (agree or unnamed):
             cause = f"the folders ({folders[0]}) or the file names ({bare[0]}) may be the classes"
             raise InputError(files[0], cause, "give --label-from folder", "give --label-from name")

@@ -88,6 +88,13 @@ def tap_gaps(taps: np.ndarray) -> np.ndarray:
     return taps.shape[1] - 1 - (taps[:, ::-1] != 0).argmax(axis=1)
 
 
+def offsets(most_down: int, most_across: int, width: int, farthest: int) -> np.ndarray:
+    """Distances to nearby pixels in lines of `width`, in one of each two opposite directions."""
+    down, across = np.mgrid[: most_down + 1, -most_across : most_across + 1]
+    distances = np.unique(down * width + across)
+    return distances[(distances > 0) & (distances <= farthest)]
+
+
 def low_discrepancy(turns: np.ndarray) -> np.ndarray:
     """A number in 0..1 for each turn, in golden-ratio steps, so that even a few spread evenly."""
     return turns * 0.618034 % 1

@@ -140,11 +140,9 @@ class ImageDesigner:
         ]
 
     def _offsets(self, radius: int) -> np.ndarray:
-        """Distances to the pixels up to `radius` away, in one of each two opposite directions."""
-        down, across = np.mgrid[: min(radius, self.height - 1) + 1, -radius : radius + 1]
-        offsets = np.unique(down * self.width + across)
+        """Distances to the pixels up to `radius` away."""
         farthest = MAX_DISTANCE if self.constraints.capacity else self.size + 1
-        return offsets[(offsets > 0) & (offsets <= farthest)]
+        return channels.offsets(min(radius, self.height - 1), radius, self.width, farthest)
 
     def _templates(self, count: int) -> list[Group]:
         """Any-pooled groups of one blank channel. Their starts differ, so their regions overlap."""

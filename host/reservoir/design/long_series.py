@@ -16,7 +16,6 @@ from cellfab.host.learn.training_data import RawInput
 from cellfab.host.reservoir.design import series
 from cellfab.host.reservoir.design.constraints import Constraints
 from cellfab.model import FilterBank, FrontEnd, Series
-from cellfab.model.filter_bank import FRACTION_BITS
 
 TRIAL_SAMPLES = 400
 _CLEAR_WIN = 0.8
@@ -24,8 +23,6 @@ _CLEAR_WIN = 0.8
 _MOST_BANDS = 32
 _KNEE = 0.05
 """Bands are evenly spaced below this share of the sampling rate, and by octaves above it."""
-_MOST_DAMPING = 1.4
-"""More would make the highest of only a few bands unstable."""
 
 
 def front_ends(raw: RawInput, averaging: Series, constraints: Constraints) -> list[FrontEnd]:
@@ -70,15 +67,6 @@ def _filter_bank(n_axes: int, length: int, room: int) -> FilterBank:
     n_hops = room // (n_bands + 1)
     marks = np.geomspace(_KNEE, _KNEE + 0.5, 2 * n_bands + 1) - _KNEE
     centres, widths = marks[1::2], np.diff(marks[::2])
-    # A filter runs at twice the sampling rate.
-    coefficients = 2 * np.sin(np.pi * centres / 2), np.minimum(widths / centres, _MOST_DAMPING)
-    frequencies, dampings = np.rint(np.array(coefficients) * 2**FRACTION_BITS).astype(int)
-    return FilterBank(
-        n_axes=n_axes,
-        length=length,
-        hop=max(length // n_hops, length // (n_hops + 1) + 1),
-        frequencies=frequencies,
-        dampings=dampings,
-        emphasis=False,
-        means=True,
+    return FilterBank.of_bands(
+        centres, widths, length=length, most_hops=n_hops, n_axes=n_axes, emphasis=False, means=True
     )

@@ -93,7 +93,7 @@ CASES = {
     "damaged": Case("damaged", {"t.parquet": GOOD}, [GOOD]),
     "JSON": Case("JSON is not read", {"t.json": '{"values": [[1, 2], [3, 4]]}'}, [GOOD]),
     "XML": Case("XML is not read", {"t.xml": "<?xml version='1.0'?>\n<a>1,2</a>"}, [GOOD]),
-    "folder of sounds": Case(r"no tables.*a\.wav", {"d/a.wav": b"RIFF"}, [{"d/a.csv": GOOD}]),
+    "folder of films": Case(r"no tables.*a\.mp4", {"d/a.mp4": b"ftyp"}, [{"d/a.csv": GOOD}]),
     "too wide": Case("limit of 50,000 columns", "1," * 50_001 + "\n", [GOOD]),
     "empty": Case("no rows of data", "", [GOOD]),
     "empty array": Case("no rows of data", {"t.npz": npz(X=np.ones(0, [("a", float)]))}, [GOOD]),
@@ -376,7 +376,7 @@ CASES = {
         [TAKES | {"d/y.csv": "a_01.csv,p\na_02.csv,q\nb_01.csv,p\nb_02.csv,q\n"}],
         {"labels": "d/y.csv"},
     ),
-    "a sound": Case("WAV is not read", {"a.wav": b"RIFF"}, [GOOD]),
+    "an MP3 file": Case("MP3 is not read", {"a.mp3": b"ID3"}, [GOOD]),
     "wavelengths": Case(
         "line 1: this may be data", table("400,410,420", lambda i: f"0.5,{i % 7}.5,{i % 2}")
     ),

@@ -20,6 +20,8 @@ def test_two_steps_worked_by_hand():
     # With both coefficients 1/2, an input of 256 takes the band to 64, and then to 96.
     bank = bank_of([4096], [4096], length=2, hop=1, means=True)
     assert bank(np.array([[-5, -4]])).tolist() == [[0, log_level(np.array(96)), -5, -4]]
+    floored = bank_of([4096], [4096], length=2, hop=1, means=True, floor=9)
+    assert floored(np.array([[-5, -4]])).tolist() == [[9, log_level(np.array(96)), -5, -4]]
 
 
 @pytest.mark.parametrize("band", range(3))

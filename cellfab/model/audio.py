@@ -1,0 +1,95 @@
+"""The conversion for sound: clips of any length and level become int16 rows of one length."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cellfab.model import arrays
+from cellfab.model.arrays import Batch
+from cellfab.model.base import INT16, POSITIVE
+from cellfab.model.front_end import Conversion
+
+RATES = range(100, 768_001)
+"""The sampling rates that are taken, in Hz."""
+USUAL_RATE = 16_000
+
+
+@dataclass(frozen=True, eq=False)
+class Audio(Conversion, tag="audio"):
+    """Brings clips that were sampled at `rate` to `length` time steps and to full scale.
+
+    Of a longer clip, the loudest stretch is kept. The mean is taken off and the peak is scaled to
+    that of an int16, so neither gain nor units matter. A shorter clip is then centred in silence.
+
+    `n_axes` is 0, so a board takes a clip's bands as one image and a group can read across them.
+    """
+
+    rate: int
+    length: int
+
+    def __post_init__(self) -> None:
+        self._keep_integers("rate", RATES, ())
+        self._keep_integers("length", POSITIVE, ())
+
+    @property
+    def is_bit(self) -> np.ndarray:
+        return np.zeros(self.length, bool)
+
+    @property
+    def host_step(self) -> str:
+        return (
+            f"bringing sound to {self.length / self.rate:.3g} s at {self.rate:,} Hz and one level"
+        )
+
+    def checked(self, X: ArrayLike, shape: tuple[int, ...]) -> Batch:
+        return as_clips(X)
+
+    def __call__(self, X: Batch) -> np.ndarray:
+        rows = np.zeros((len(X), self.length), np.int16)
+        for row, clip in zip(rows, X, strict=True):
+            values = _loudest(clip.astype(float), self.length)
+            if np.ptp(values):
+                values -= values.mean()
+                values *= INT16[-1] / np.abs(values).max()
+                row[(self.length - len(values)) // 2 :][: len(values)] = np.rint(values)
+        return rows
+
+
+def as_clips(X: Any) -> list[np.ndarray]:
+    """Clips as flat arrays, without a copy. NaN may pad the end of a clip, and is taken off."""
+    clips = []
+    for row, given in enumerate(X if arrays.is_listed(X) else arrays.as_numbers(X)):
+        clip = np.asarray(given)
+        if clip.dtype.kind not in "biuf" or clip.ndim > 2 or not 0 < clip.size == max(clip.shape):
+            raise ValueError(
+                f"clip {row} is {clip.dtype} of shape {clip.shape}: "
+                "give each as a row of numbers, and mix stereo down to one"
+            )
+        clip = clip.reshape(-1)
+        if not np.isfinite(clip).all():
+            clip = clip[: np.count_nonzero(~np.isnan(clip))]
+            if not (len(clip) and np.isfinite(clip).all()):
+                raise ValueError(f"clip {row} holds infinity or NaN: only its end may be NaN")
+        clips.append(clip)
+    return clips
+
+
+def clip_length(lengths: Sequence[int]) -> int:
+    """The length for a model of such clips: nine in ten fit, unless they are far above the rest."""
+    usual, long = np.quantile(lengths, (0.5, 0.9), method="lower")
+    return int(min(long, 2 * usual))
+
+
+def _loudest(values: np.ndarray, length: int) -> np.ndarray:
+    """A stretch of at most `length` steps, centred on the energy of the stretch that has most."""
+    if len(values) <= length:
+        return values
+    energy = np.square(np.diff(values, prepend=values[0]))
+    totals = np.r_[0, energy.cumsum()]
+    first = int((totals[length:] - totals[:-length]).argmax())
+    # Many stretches hold all of a short word, and noise alone would choose among them.
+    middle = np.searchsorted(totals[1:], (totals[first] + totals[first + length]) / 2)
+    return values[np.clip(middle - length // 2, 0, len(values) - length) :][:length]

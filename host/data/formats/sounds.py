@@ -1,0 +1,65 @@
+"""WAV, FLAC and Ogg files. `load` reads only the header, so that limits can be checked first."""
+
+import os
+import re
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from scipy.signal import resample_poly
+
+from cellfab.host.data.dataset import Context, Sound
+from cellfab.host.data.errors import SKIP, InputError, check_limits
+from cellfab.model.audio import RATES
+
+_HINTS = "replace or remove it", SKIP
+_UNKNOWN_BYTES = 0x7FFF0000
+"""A program that writes a WAV file to a pipe states a size of at least this."""
+
+
+def load(path: Path, context: Context) -> Sound:
+    """The rate and the length that a file's header states."""
+    with path.open("rb"):  # The library would report a missing or forbidden file as damaged.
+        check_limits(path, bytes=path.stat().st_size)
+    try:
+        with soundfile.SoundFile(os.fsencode(path)) as file:
+            rate, n_steps, n_axes, log = (
+                file.samplerate,
+                file.frames,
+                file.channels,
+                file.extra_info,
+            )
+    except soundfile.LibsndfileError as error:
+        raise _damaged(path, error.error_string) from error
+    # The library reads what there is of a file that was cut off, and says so only in its log.
+    stated = re.search(r"(?m)^data : (\d+) \(should be", log)
+    if (stated and int(stated[1]) < _UNKNOWN_BYTES) or re.search("(?i)end-of-stream bit", log):
+        raise _damaged(path, "it is cut off")
+    if rate not in RATES:
+        cause = f"a rate of {rate:,} Hz is outside {RATES[0]:,} to {RATES[-1]:,} Hz"
+        raise InputError(path, cause, *_HINTS)
+    if not n_steps:
+        raise InputError(path, "it holds no sound", *_HINTS)
+    check_limits(path, values=n_steps * n_axes)
+    return Sound(str(path), rate, n_steps)
+
+
+def decode(sound: Sound, rate: int) -> np.ndarray:
+    """The mean of a file's channels at `rate`, as float32 with a full scale of 1."""
+    try:
+        steps = soundfile.read(os.fsencode(sound.source), dtype="float32", always_2d=True)[0]
+    except soundfile.LibsndfileError as error:
+        raise _damaged(sound.source, error.error_string) from error
+    if len(steps) < sound.n_steps:
+        raise _damaged(sound.source, "it is cut off")
+    if not np.isfinite(steps).all():
+        raise _damaged(sound.source, "it holds infinity or NaN")
+    values = steps.mean(axis=1) if steps.shape[1] > 1 else steps[:, 0]
+    if not np.ptp(values):
+        cause = "its channels cancel each other" if np.ptp(steps, axis=0).any() else "it is silent"
+        raise InputError(sound.source, cause, *_HINTS)
+    return values if rate == sound.rate else resample_poly(values, rate, sound.rate, padtype="mean")
+
+
+def _damaged(path: object, detail: str) -> InputError:
+    return InputError(path, f"damaged, or not what its name says ({detail.rstrip('.')})", *_HINTS)

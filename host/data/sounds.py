@@ -1,0 +1,85 @@
+"""From sound files to samples at one rate: a clip for each short file, and windows of long ones."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from cellfab.host.data.dataset import Context, Dataset, Schema, Sound
+from cellfab.host.data.errors import InputError, check_limits, listed
+from cellfab.host.data.guesses.sounds import Cutting, cutting
+from cellfab.host.data.label_sources import with_labels
+
+
+def of_sounds(sounds: Sequence[Sound], context: Context) -> Dataset:
+    """Samples of shape (1, time). They are views in an array of objects, as sound is bulky."""
+    cut = cutting(sounds, context)
+    n_values = sum(max(len(cut.starts(s)) * cut.length, s.steps_at(cut.rate)) for s in sounds)
+    check_limits(sounds[0].source, values=n_values)
+    recordings = _decoded(sounds, cut.rate, context)
+    samples, places, offset, n_silent = [], [], 0, 0
+    for index, (sound, values) in enumerate(recordings):
+        starts, length = cut.starts(sound), cut.length if cut.is_cut(sound) else len(values)
+        heard = [at for at in starts if not context.labelled or np.ptp(values[at : at + length])]
+        if not heard:
+            raise InputError(sound.source, "every window of it is silent", "replace or remove it")
+        samples += [values[None, start : start + length] for start in heard]
+        places += [(index, start, offset + start) for start in heard]
+        offset, n_silent = offset + len(values) + cut.length, n_silent + len(starts) - len(heard)
+    sounds = [sound for sound, _ in recordings]
+    _note_choices(sounds, cut, context)
+    if n_silent:
+        context.notes.append(f"left out {n_silent:,} silent window(s)")
+    file_of, steps, starts_in_all = np.array(places).T
+    schema = Schema(kind="audio", shape=(1, cut.length), rate_hz=cut.rate, cut="file")
+    if cut.longest_clip == cut.length:
+        schema = replace(schema, cut="window", stride=cut.stride)
+    data = Dataset(
+        X=np.fromiter(samples, object, len(samples)),
+        y=None,
+        schema=schema,
+        files=[sound.source for sound in sounds],
+        file_of=file_of,
+        lines=steps,
+        starts=starts_in_all if len(samples) > len(sounds) else None,
+    )
+    return with_labels(data, context, one_each=schema.cut == "file")
+
+
+def _decoded(
+    sounds: Sequence[Sound], rate: int, context: Context
+) -> list[tuple[Sound, np.ndarray]]:
+    """Each file with its values. A damaged or silent one is refused, or else noted and left out."""
+    from cellfab.host.data.formats.sounds import decode
+
+    recordings = []
+    for sound in sounds:
+        try:
+            recordings.append((sound, decode(sound, rate)))
+        except InputError as error:
+            leave_out(error, context, is_last=not recordings and sound is sounds[-1])
+    return recordings
+
+
+def leave_out(error: InputError, context: Context, *, is_last: bool) -> None:
+    """Note a faulty file if the options allow that and another may remain, and else raise."""
+    if is_last or not context.options.skip_bad_lines:
+        raise error
+    context.notes.append("left out {}: {}".format(*error.args))
+
+
+def _note_choices(sounds: Sequence[Sound], cut: Cutting, context: Context) -> None:
+    notes, seconds = context.notes, f"{cut.length / cut.rate:.3g} s"
+    if others := [sound for sound in sounds if sound.rate != cut.rate]:
+        slowest = min(others, key=lambda sound: sound.rate)
+        lack = ", which lacks the highest bands" * (slowest.rate < 0.9 * cut.rate)
+        example = f"such as {slowest.source} from {slowest.rate:,} Hz{lack}"
+        notes.append(f"resampled {len(others):,} file(s) to {cut.rate:,} Hz, {example}")
+    if long := [sound.source for sound in sounds if cut.is_cut(sound)]:
+        windows = f"windows of {seconds} ({cut.length:,} time steps, every {cut.stride:,})"
+        notes.append(f"cut {len(long):,} file(s) into {windows}: {listed(long, 3)}")
+    lengths = {one.source: one.steps_at(cut.rate) for one in sounds if not cut.is_cut(one)}
+    if long := [source for source, length in lengths.items() if length > 1.25 * cut.length]:
+        notes.append(f"only the loudest {seconds} is heard of {listed(long, 3)}")
+    if short := [source for source, length in lengths.items() if length < cut.length / 4]:
+        notes.append(f"far shorter than {seconds}, and padded with silence: {listed(short, 3)}")

@@ -1,0 +1,20 @@
+"""Synthetic sounds: whistles that rise, fall or stay level, which share one range of pitch."""
+
+import numpy as np
+from scipy.signal import chirp
+
+GLIDES = {"fall": 0.5, "level": 1.0, "rise": 2.0}
+
+
+def whistle(rng, word, rate, seconds=None, pitch_hz=None):
+    """A whistle of a random pitch and level in faint noise, by default 0.2 to 0.3 s long."""
+    times = np.arange(round(rate * (seconds or rng.uniform(0.2, 0.3)))) / rate
+    middle, half = pitch_hz or rng.uniform(700, 1400), GLIDES[word] ** 0.5
+    tone = chirp(times, middle / half, times[-1], middle * half) * np.hanning(len(times))
+    return rng.uniform(0.2, 0.8) * (tone + rng.normal(0, 0.01, len(times)))
+
+
+def whistles(seed, count, rate=8000):
+    """So many clips of each word, and their labels."""
+    rng, y = np.random.default_rng(seed), np.tile(list(GLIDES), count)
+    return [whistle(rng, word, rate) for word in y], y
