@@ -1,9 +1,22 @@
-"""Synthetic sounds: whistles that rise, fall or stay level, which share one range of pitch."""
+"""Synthetic sounds: a tone, and whistles that rise, fall or stay level in one range of pitch."""
+
+import io
 
 import numpy as np
+import soundfile
 from scipy.signal import chirp
 
 GLIDES = {"fall": 0.5, "level": 1.0, "rise": 2.0}
+
+
+def tone(seconds=0.5, rate=8000):
+    return 0.5 * np.sin(2 * np.pi * 440 * np.arange(round(seconds * rate)) / rate)
+
+
+def encoded(values, rate=8000, format="WAV", subtype=None):
+    """The bytes of a sound file."""
+    soundfile.write(content := io.BytesIO(), values, rate, subtype, format=format)
+    return content.getvalue()
 
 
 def whistle(rng, word, rate, seconds=None, pitch_hz=None):

@@ -20,7 +20,12 @@ class SampleFormat:
     """
 
     def __init__(self, model: Model) -> None:
-        widths = column_widths(model.front.conversion)
+        front = model.front
+        widths = (
+            np.full(len(front.is_bit), WORD_BITS)
+            if front.signal
+            else column_widths(front.conversion)
+        )
         self.widths = np.where((widths == BYTE_BITS) & ~_clips_safely(model), WORD_BITS, widths)
         """The width of each column in bits."""
         order = np.argsort(-self.widths, kind="stable")

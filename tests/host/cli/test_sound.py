@@ -32,6 +32,14 @@ def spotter(words, tmp_path_factory):
     return path
 
 
+@pytest.fixture(scope="module")
+def tiny(words, spotter):
+    """A model that is small enough to freeze."""
+    path = spotter.with_stem("tiny")
+    assert main(["train", str(words), "--channels", "1", "--holdout", "0", "-o", str(path)]) == 0
+    return path
+
+
 def test_train_holds_out_speakers_and_checks_the_board(cli, words):
     options = "--group", "prefix", "--port", "sim", "--compare", 2, "--json"
     result = json.loads(cli("train", words, *options).out)
@@ -46,6 +54,12 @@ def test_later_commands_read_files_at_another_rate(cli, words, spotter):
     assert "8,000 Hz" in cli("info", spotter).out
     assert cli("report", spotter, words, "-o", "report.html").status == 0
     assert "filter bank" in Path("report.html").read_text("utf-8")
+
+
+def test_a_frozen_circuit_takes_the_bands(cli, tiny):
+    assert cli("export", tiny, "-o", "tiny.v").status == 0
+    text = Path("tiny.v").read_text("utf-8")
+    assert "value 1023" in text and "value 1024" not in text
 
 
 def test_a_model_from_python_reads_files(cli, words):
@@ -66,8 +80,8 @@ def test_options_that_cannot_apply_are_refused(cli, words, options, message):
 @pytest.mark.parametrize(
     "command", [["info"], ["push", "--port", "sim"], ["export", "-o", "out.v"]]
 )
-def test_moving_a_model_needs_no_heavy_library(spotter, tmp_path, command):
+def test_moving_a_model_needs_no_heavy_library(tiny, tmp_path, command):
     script = "import sys; from cellfab.host.cli import main; assert not main(sys.argv[1:])"
-    line = [sys.executable, "-c", f"{script}; print(*sys.modules)", *command, spotter]
+    line = [sys.executable, "-c", f"{script}; print(*sys.modules)", *command, tiny]
     modules = subprocess.check_output(line, cwd=tmp_path, text=True).split()
     assert not {"sklearn", "numba", "pandas", "soundfile"} & set(modules)

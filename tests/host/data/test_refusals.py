@@ -14,6 +14,7 @@ import pytest
 
 import cellfab.host.data
 from cellfab.host.data.errors import InputError
+from support.sounds import encoded, tone
 
 RNG = np.random.default_rng(0)
 
@@ -32,6 +33,12 @@ def capture(*lengths, header="aX,aY", rate=None):
             text += (f"{round(step * 1000 / rate)}," if rate else "") + f"{a:.2f},{b:.2f}\n"
         text += "\n"
     return text
+
+
+def sounds(last):
+    """Two classes of sound files, which end with this one."""
+    files = dict.fromkeys(["d/no/1.wav", "d/no/2.wav", "d/yes/1.wav"], encoded(tone()))
+    return files | {"d/yes/2.wav": last}
 
 
 def workbook(**sheets):
@@ -94,6 +101,17 @@ CASES = {
     "JSON": Case("JSON is not read", {"t.json": '{"values": [[1, 2], [3, 4]]}'}, [GOOD]),
     "XML": Case("XML is not read", {"t.xml": "<?xml version='1.0'?>\n<a>1,2</a>"}, [GOOD]),
     "folder of films": Case(r"no tables.*a\.mp4", {"d/a.mp4": b"ftyp"}, [{"d/a.csv": GOOD}]),
+    "odd rate": Case("rate of 1 Hz", sounds(encoded(tone(), 1)), [sounds(encoded(tone()))]),
+    "no sound": Case("holds no sound", sounds(encoded(tone(0))), [sounds(encoded(tone()))]),
+    "silent": Case("it is silent", sounds(encoded(0 * tone())), [sounds(encoded(tone()))]),
+    "silent windows": Case(
+        "every window of it is silent",
+        sounds(encoded(np.r_[np.zeros(16000), tone(0.1)])),
+        [sounds(encoded(tone()))],
+    ),
+    "sound and table": Case(
+        "not a sound file", {"a.wav": encoded(tone()), "t.csv": GOOD}, [sounds(encoded(tone()))]
+    ),
     "too wide": Case("limit of 50,000 columns", "1," * 50_001 + "\n", [GOOD]),
     "empty": Case("no rows of data", "", [GOOD]),
     "empty array": Case("no rows of data", {"t.npz": npz(X=np.ones(0, [("a", float)]))}, [GOOD]),

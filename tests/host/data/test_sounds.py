@@ -1,21 +1,9 @@
-import io
-
 import numpy as np
 import pytest
-import soundfile
 
 from cellfab.host.data import errors
 from cellfab.host.data.formats import sounds
-
-
-def tone(seconds=0.5, rate=8000):
-    return 0.5 * np.sin(2 * np.pi * 440 * np.arange(round(seconds * rate)) / rate)
-
-
-def encoded(values, rate=8000, format="WAV", subtype=None):
-    soundfile.write(content := io.BytesIO(), values, rate, subtype, format=format)
-    return content.getvalue()
-
+from support.sounds import encoded, tone
 
 CLIPS = {f"d/{w}/{who}_1.wav": encoded(tone()) for w in ("no", "yes") for who in ("ann", "bo")}
 NOISE = np.random.default_rng(0).uniform(-0.5, 0.5, 80000)

@@ -51,17 +51,27 @@ def test_a_conversion_worked_by_hand():
     assert np.array_equal(Audio(8000, 4)(clips), 32767 * np.array(wanted))
 
 
-@pytest.mark.parametrize("rate", [100, 16000, 96000])
-def test_the_kernel_equals_the_specification_at_full_scale_and_in_silence(rate):
-    bank, steps = audio.front_end(rate, 1000, None).signal, np.arange(1000)
+def extremes():
+    """Two silent clips, and square waves and noise at full scale."""
+    steps = np.arange(1000)
     squares = [np.where(steps // half % 2, 32767, -32768) for half in (1, 2, 7, 50)]
     noise = np.random.default_rng(0).choice([-32768, 32767], 1000)
-    values = np.array([0 * steps, 0 * steps - 32768, *squares, noise], np.int16)
+    return np.array([0 * steps, 0 * steps - 32768, *squares, noise], np.int16)
+
+
+@pytest.mark.parametrize("rate", [100, 16000, 768000])
+def test_the_kernel_equals_the_specification_at_full_scale_and_in_silence(rate):
+    bank, values = audio.front_end(rate, 1000, None).signal, extremes()
     levels = bank(values)
     assert np.array_equal(run_filter_bank(bank, values), levels)
-    assert np.ptp(levels[:2]) == 0
-    # No state wraps round: an eighth of the input is three octaves, or 24 levels, lower.
-    quieter = bank(values // 8)
+    assert (levels[:2] == bank.floor).all()
+
+
+@pytest.mark.parametrize("rate", [100, 16000, 96000])
+def test_no_state_wraps_round_at_full_scale(rate):
+    """An eighth of the input is three octaves, or 24 levels, lower."""
+    bank = audio.front_end(rate, 1000, None).signal
+    levels, quieter = bank(extremes()), bank(extremes() // 8)
     assert np.abs(levels - quieter - 24)[quieter > levels.min() + 40].max() <= 1
 
 
