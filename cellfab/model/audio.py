@@ -15,6 +15,8 @@ from cellfab.model.front_end import Conversion
 RATES = range(100, 768_001)
 """The sampling rates that are taken, in Hz."""
 USUAL_RATE = 16_000
+_LEAST_STEPS, _MOST_AXES = 100, 8
+"""So tall and narrow an array is one recording of (time, axes), as sound libraries give it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +62,18 @@ class Audio(Conversion, tag="audio"):
 
 def as_clips(X: Any) -> list[np.ndarray]:
     """Clips as flat arrays, without a copy. NaN may pad the end of a clip, and is taken off."""
+    if not arrays.is_listed(X):
+        shape = np.shape(X)
+        if len(shape) == 1 or (
+            len(shape) == 2 and shape[1] <= _MOST_AXES and shape[0] >= _LEAST_STEPS
+        ):
+            raise ValueError(
+                f"X has shape {shape}, but needs a row of values for each clip: "
+                "give a single clip as [clip], and mix stereo down to one"
+            )
+        X = arrays.as_numbers(X)
     clips = []
-    for row, given in enumerate(X if arrays.is_listed(X) else arrays.as_numbers(X)):
+    for row, given in enumerate(X):
         clip = np.asarray(given)
         if clip.dtype.kind not in "biuf" or clip.ndim > 2 or not 0 < clip.size == max(clip.shape):
             raise ValueError(

@@ -125,6 +125,8 @@ def _grid(rules: str | None, vary: list[str], fixed: dict[str, Any]) -> dict[str
         if name in grid or name in fixed:
             raise ValueError(f"{name} is given twice: vary it or set it, and use --vary for others")
         grid[name] = list({repr(v): v for word in words for v in _values(word)}.values())
+    if "rate" in grid:
+        raise ValueError("the files are resampled once, so run a sweep for each --rate")
     if wrong := [r for r in grid.get("rule", ()) if r is not None and r not in range(256)]:
         raise ValueError(f"a rule is a number in 0..255, got {wrong[0]!r}")
     return grid

@@ -58,7 +58,9 @@ def with_labels(
         known = [context.classes[i] for i in look_up(names, context.classes) if i >= 0]
         labels.append(known[0] if known else names[0])
         n_known += bool(known)
-    if trained and not (n_known or options.label_from):
+    # A regressor has no classes to look for, so its targets are where they were in training.
+    has_targets = trained and trained.label_from and context.task == "regress"
+    if trained and not (n_known or options.label_from or (has_targets and trained.kind == "audio")):
         return data
     return replace(data, y=make_labels(labels, data.file_of))
 
@@ -70,13 +72,20 @@ def _by_normal_names(data: Dataset, context: Context) -> Dataset:
     """
     trained = context.schema
     known = context.options.normal or [*(trained.normal if trained else ()), *NORMAL_WORDS]
+    every, anomalous = (
+        list(map(guesses.spellings, data.files)),
+        trained.anomalous if trained else (),
+    )
+    # Clips are often only numbered, so their folders name the anomalies too.
+    folders = [spellings["folder"] for spellings in every]
+    by_folder = data.schema.kind == "audio" and max(look_up(folders, [*known, *anomalous])) >= 0
     labels, n_normal = [], 0
-    for spellings in map(guesses.spellings, data.files):
+    for spellings in every:
         normal = [known[index] for index in look_up(list(spellings.values()), known) if index >= 0]
-        labels.append(normal[0] if normal else spellings["unnumbered"])
+        labels.append(normal[0] if normal else spellings["folder" if by_folder else "unnumbered"])
         n_normal += bool(normal)
     if not (n_normal or context.options.normal):
-        found = look_up(labels, trained.anomalous if trained else [])
+        found = look_up(labels, anomalous)
         labels = [one if index >= 0 else "normal" for one, index in zip(labels, found, strict=True)]
         if max(found) < 0:
             context.notes.append("no label says otherwise, so every sample is taken as normal")

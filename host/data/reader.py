@@ -77,8 +77,9 @@ def options_for_other_formats(paths: Sequence[str]) -> list[str]:
 def _load(paths: list[Path], context: Context) -> list[Content]:
     """The content of each data file. The other files of a folder are named in the notes."""
     files, others, part = [], [], "test" if context.schema else "train"
+    kind = (context.schema or context.options).kind
     for path in paths:
-        data, rest = data_files(path, part) if path.is_dir() else ([path], [])
+        data, rest = data_files(path, part, kind) if path.is_dir() else ([path], [])
         files += [file for file in data if file == path or not _holds_labels(file, context)]
         others += [file for file in rest if not _holds_labels(file, context)]
     if images := [file for file in files if format_of(file) == "images"]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from cellfab.host.data.dataset import Context, Dataset, Schema, Sound
-from cellfab.host.data.errors import InputError, check_limits, listed
+from cellfab.host.data.errors import SKIP, InputError, check_limits, listed
 from cellfab.host.data.guesses.sounds import Cutting, cutting
 from cellfab.host.data.label_sources import with_labels
 
@@ -17,6 +17,10 @@ def of_sounds(sounds: Sequence[Sound], context: Context) -> Dataset:
     n_values = sum(max(len(cut.starts(s)) * cut.length, s.steps_at(cut.rate)) for s in sounds)
     check_limits(sounds[0].source, values=n_values)
     recordings = _decoded(sounds, cut.rate, context)
+    kept = [sound for sound, _ in recordings]
+    if cutting(kept, context) != cut:  # Files that are left out must not shape the model.
+        del recordings
+        return of_sounds(kept, context)
     samples, places, offset, n_silent = [], [], 0, 0
     for index, (sound, values) in enumerate(recordings):
         starts, length = cut.starts(sound), cut.length if cut.is_cut(sound) else len(values)
@@ -26,8 +30,7 @@ def of_sounds(sounds: Sequence[Sound], context: Context) -> Dataset:
         samples += [values[None, start : start + length] for start in heard]
         places += [(index, start, offset + start) for start in heard]
         offset, n_silent = offset + len(values) + cut.length, n_silent + len(starts) - len(heard)
-    sounds = [sound for sound, _ in recordings]
-    _note_choices(sounds, cut, context)
+    _note_choices(kept, cut, context)
     if n_silent:
         context.notes.append(f"left out {n_silent:,} silent window(s)")
     file_of, steps, starts_in_all = np.array(places).T
@@ -38,10 +41,10 @@ def of_sounds(sounds: Sequence[Sound], context: Context) -> Dataset:
         X=np.fromiter(samples, object, len(samples)),
         y=None,
         schema=schema,
-        files=[sound.source for sound in sounds],
+        files=[sound.source for sound in kept],
         file_of=file_of,
         lines=steps,
-        starts=starts_in_all if len(samples) > len(sounds) else None,
+        starts=starts_in_all if len(samples) > len(kept) else None,
     )
     return with_labels(data, context, one_each=schema.cut == "file")
 
@@ -63,6 +66,8 @@ def _decoded(
 
 def leave_out(error: InputError, context: Context, *, is_last: bool) -> None:
     """Note a faulty file if the options allow that and another may remain, and else raise."""
+    if context.options.skip_bad_lines:  # It is no hint then.
+        error.args = tuple(part for part in error.args if part != SKIP)
     if is_last or not context.options.skip_bad_lines:
         raise error
     context.notes.append("left out {}: {}".format(*error.args))
@@ -78,6 +83,8 @@ def _note_choices(sounds: Sequence[Sound], cut: Cutting, context: Context) -> No
     if long := [sound.source for sound in sounds if cut.is_cut(sound)]:
         windows = f"windows of {seconds} ({cut.length:,} time steps, every {cut.stride:,})"
         notes.append(f"cut {len(long):,} file(s) into {windows}: {listed(long, 3)}")
+    if context.schema and (own := context.schema.shape[1]) != cut.length:
+        notes.append(f"each window is padded or trimmed to the model's {own:,} time steps")
     lengths = {one.source: one.steps_at(cut.rate) for one in sounds if not cut.is_cut(one)}
     if long := [source for source, length in lengths.items() if length > 1.25 * cut.length]:
         notes.append(f"only the loudest {seconds} is heard of {listed(long, 3)}")

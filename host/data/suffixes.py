@@ -1,6 +1,7 @@
 """Which format a file's name says that it has."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 SUFFIXES = {
@@ -13,8 +14,9 @@ SUFFIXES = {
 }
 """Of files that differ only in their suffix, a folder gives the one that is listed first."""
 _SOUNDS = (".wav", ".flac", ".ogg", ".oga", ".opus")
+_OTHER_SOUNDS = (".mp3", ".m4a", ".aac", ".aif", ".aiff", ".wma")
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
-_NOT_READ = re.compile(r"(?i)\.(ya?ml|toml|cbor|mat|h(df)?5|pkl|feather|mp[34]|m4a|pdf|docx)")
+_NOT_READ = re.compile(r"(?i)\.(ya?ml|toml|cbor|mat|h(df)?5|pkl|feather|mp4|pdf|docx)")
 _NOT_DECODED = ("BUFR", "EPS", "GRIB", "HDF5", "MPEG", "WMF")
 """Pillow only recognises these formats, or has another program draw them."""
 
@@ -41,5 +43,14 @@ def format_of(path: Path) -> str | None:
 
 def other_format(path: Path) -> str | None:
     """The name of a file's format, if that is a known one which is not read."""
-    found = _NOT_READ.fullmatch(plain_name(path).suffix)
-    return found[1].upper() if found else None
+    suffix = plain_name(path).suffix.upper()
+    if suffix.lower() in _SOUNDS:
+        return f"compressed {suffix[1:]}"
+    return suffix[1:] if _NOT_READ.fullmatch(suffix) or suffix.lower() in _OTHER_SOUNDS else None
+
+
+def conversion_hint(paths: Iterable[Path]) -> str:
+    """What to do with files of a format that is not read."""
+    if any(plain_name(path).suffix.lower() in _SOUNDS + _OTHER_SOUNDS for path in paths):
+        return "save the sound as WAV, FLAC or Ogg"
+    return "save the values as CSV"

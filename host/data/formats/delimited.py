@@ -14,7 +14,7 @@ from cellfab.host.data.formats.grid import trimmed
 from cellfab.host.data.formats.streams import read_text
 from cellfab.host.data.guesses import dialect, margins
 from cellfab.host.data.sheet import Sheet
-from cellfab.host.data.suffixes import other_format
+from cellfab.host.data.suffixes import conversion_hint, other_format
 
 
 def load(path: Path, context: Context) -> Sheet:
@@ -22,7 +22,7 @@ def load(path: Path, context: Context) -> Sheet:
         text, encoding = read_text(path, context)
         other = dialect.markup(text)
     if other:
-        raise InputError(path, f"{other} is not read", "save the values as CSV")
+        raise InputError(path, f"{other} is not read", conversion_hint([path]))
     text, separator, names = dialect.plain_text(text, context)
     top = [line + "\n" for line in dialect.first_lines(text)]
     reader = csv.reader(top, delimiter=separator, skipinitialspace=True)

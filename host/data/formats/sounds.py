@@ -15,6 +15,8 @@ from cellfab.model.audio import RATES
 _HINTS = "replace or remove it", SKIP
 _UNKNOWN_BYTES = 0x7FFF0000
 """A program that writes a WAV file to a pipe states a size of at least this."""
+_LEAST_SILENCE = 100
+"""So many equal values, at the lower of two rates, are silence and no part of a waveform."""
 
 
 def load(path: Path, context: Context) -> Sound:
@@ -58,7 +60,17 @@ def decode(sound: Sound, rate: int) -> np.ndarray:
     if not np.ptp(values):
         cause = "its channels cancel each other" if np.ptp(steps, axis=0).any() else "it is silent"
         raise InputError(sound.source, cause, *_HINTS)
-    return values if rate == sound.rate else resample_poly(values, rate, sound.rate, padtype="mean")
+    return values if rate == sound.rate else _resampled(values, sound.rate, rate)
+
+
+def _resampled(values: np.ndarray, old_rate: int, rate: int) -> np.ndarray:
+    """The values at another rate. Digital silence stays flat, where the filter leaves a ripple."""
+    result = resample_poly(values, rate, old_rate, padtype="mean")
+    changes = np.flatnonzero(np.r_[True, values[1:] != values[:-1], True])
+    for run in np.flatnonzero(np.diff(changes) >= _LEAST_SILENCE * max(1, old_rate / rate)):
+        start, end = changes[run : run + 2] * rate // old_rate
+        result[start : end + 1] = values[changes[run]]
+    return result
 
 
 def _damaged(path: object, detail: str) -> InputError:

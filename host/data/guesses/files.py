@@ -10,7 +10,7 @@ from cellfab.host.data.dataset import Options, Samples, Sound
 from cellfab.host.data.errors import InputError, listed
 from cellfab.host.data.fields import clean, key
 from cellfab.host.data.sheet import Sheet
-from cellfab.host.data.suffixes import SUFFIXES, format_of, plain_name
+from cellfab.host.data.suffixes import SUFFIXES, conversion_hint, format_of, plain_name
 
 _HIDDEN = re.compile(r"(^|/)(\.|~\$|__MACOSX|__pycache__)")
 _NOT_DATA = re.compile(r"(?i)(^|/)(readme.*|licen[sc]e|meta(data)?|annotations?)(\.\w+$|/)")
@@ -42,29 +42,33 @@ def may_be_data(name: str) -> bool:
     return not (_HIDDEN.search(name) or _NOT_DATA.search(name) or name.endswith("/"))
 
 
-def data_files(folder: Path, part: str) -> tuple[list[Path], list[Path]]:
+def data_files(folder: Path, part: str, kind: str | None = None) -> tuple[list[Path], list[Path]]:
     """The data files of a folder, in the order of their numbers, and the other files in it.
 
-    Of a folder with a training and a test set, only `part` is data.
+    Of a folder with a training and a test set, only `part` is data. A `kind` that is stated, or
+    is a model's, decides between sound and other files.
     """
     inner = [file.relative_to(folder) for file in folder.rglob("*") if file.is_file()]
     inner.sort(key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), "\0".join(file.parts)))
     found = {file: format_of(file) for file in inner if not _HIDDEN.search(file.as_posix())}
     named = [file for file in found if may_be_data(file.as_posix())]
     # The last one stays, so a table that was saved in several formats is read once.
-    tables = [file for kind in reversed(SUFFIXES) for file in named if found[file] == kind]
+    tables = [file for one in reversed(SUFFIXES) for file in named if found[file] == one]
     once = set({plain_name(file).with_suffix(""): file for file in tables}.values())
-    images, sounds = ([f for f in found if found[f] == kind] for kind in ("images", "sounds"))
+    images, sounds = ([f for f in found if found[f] == one] for one in ("images", "sounds"))
     files = [file for file in found if found[file] == "idx" and "labels" not in file.name]
     files = files or [file for file in named if found[file] == "ts"]
     once -= {file.with_suffix(".txt") for file in images}  # Captions, or the boxes of objects.
     once -= {file for file in once if part == "test" and file.stem.lower() == "labels"}
-    files = files or max([file for file in named if file in once], images, sounds, key=len)
+    rivals = [] if kind else sounds
+    once -= {file.with_suffix(end) for file in rivals for end in (".txt", ".TXT")}  # Transcripts.
+    files = files or max([file for file in named if file in once], images, rivals, key=len)
     files = files or [file for file in named if file.suffix.lower() == ".zip"]
+    files = sounds or files if kind == "audio" else files or sounds
     parts = {name: [f for f in files if word.search(f.parts[0])] for name, word in _PARTS.items()}
     if not (files := parts[part] if all(parts.values()) else files):
         cause = f"no tables, series, sounds or images among its files ({listed(list(found), 3)})"
-        raise InputError(folder, cause, "other formats are not read, so save the values as CSV")
+        raise InputError(folder, cause, f"other formats are not read, so {conversion_hint(found)}")
     others = sorted({file for file in found if found[file] != "idx"} - set(files))
     return [folder / file for file in files], [folder / file for file in others]
 

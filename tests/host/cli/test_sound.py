@@ -77,6 +77,11 @@ def test_options_that_cannot_apply_are_refused(cli, words, options, message):
     assert status and message in err
 
 
+def test_a_sweep_does_not_vary_the_rate_of_files_that_were_resampled_once(cli, words):
+    status, _, err = cli("sweep", words, "--vary", "rate=4000,8000", "--jobs", 1, "--channels", 1)
+    assert status and "a sweep for each --rate" in err
+
+
 @pytest.mark.parametrize(
     "command", [["info"], ["push", "--port", "sim"], ["export", "-o", "out.v"]]
 )

@@ -83,7 +83,7 @@ def test_a_faulty_file_is_named_or_skipped(load, suffix, content, cause):
         load(files)
     data = load(files, skip_bad_lines=True)
     assert len(data) == 4 and any(f"left out d/no/bad.{suffix}" in note for note in data.notes)
-    with pytest.raises(errors.InputError, match=cause):
+    with pytest.raises(errors.InputError, match=f"{cause}.*remove it$"):
         load(files, f"d/no/bad.{suffix}", skip_bad_lines=True)
 
 
@@ -109,3 +109,52 @@ def test_sound_goes_only_with_sound(load):
         load(CLIPS, trained=load(table))
     with pytest.raises(errors.InputError, match="--rate does not apply"):
         load(table, rate=8000)
+
+
+@pytest.mark.parametrize("rate", [6000, 8000, 11025, 44100])
+def test_silence_is_left_out_at_any_rate(load, rate):
+    sound = tone(1, rate) + 0.1
+    files = {"fan.wav": encoded(np.r_[sound, 0 * sound, sound], rate)}
+    data = load(files, rate=8000, window=2000, task="detect")
+    assert len(data) == 8 and "left out 4 silent window(s)" in data.notes
+
+
+def test_files_that_are_left_out_do_not_shape_the_model(load):
+    stubs = {f"d/no/stub_{k}.wav": encoded(np.zeros(100), 16000) for k in range(5)}
+    data = load(CLIPS | stubs, skip_bad_lines=True)
+    assert (len(data), data.schema.shape, data.schema.rate_hz) == (4, (1, 4000), 8000)
+
+
+def test_a_window_that_is_not_the_models_is_noted(load):
+    data = load(CLIPS, trained=load(CLIPS), labelled=False, window=1000)
+    assert "each window is padded or trimmed to the model's 4,000 time steps" in data.notes
+
+
+def test_a_regressor_finds_its_targets_where_they_were(load):
+    files = {f"d/{speed}/{k}.wav": encoded(tone()) for speed in (1.5, 2.5) for k in range(2)}
+    later = load({"e/3.5/7.wav": encoded(tone())}, trained=load(files, task="regress"))
+    assert later.y.ravel().tolist() == [3.5]
+
+
+def test_a_detector_knows_the_folder_of_its_anomalies(load):
+    files = {f"d/{s}/{k}.wav": encoded(tone()) for s in ("normal", "worn") for k in range(3)}
+    trained = load(files, task="detect")
+    assert list(trained.schema.anomalous) == ["worn"]
+    later = load({"e/worn/9.wav": encoded(tone())}, trained=trained)
+    assert later.y.tolist() == trained.y[-1:].tolist()
+
+
+def test_side_files_do_not_outvote_sound_nor_sound_a_models_tables(load):
+    trained = load(CLIPS | {name.replace(".wav", ".txt"): "a word" for name in CLIPS})
+    assert (trained.schema.kind, len(trained)) == ("audio", 4)
+    table = "a,b,label\n" + "1,2,x\n3,4,y\n" * 5
+    few = {"e/a.wav": encoded(tone()), "e/log.csv": table}
+    assert load(few, trained=trained, labelled=False).files == ["e/a.wav"]
+    many = few | {"e/b.wav": encoded(tone())}
+    assert load(many, trained=load(table)).files == ["e/log.csv"]
+
+
+@pytest.mark.parametrize("name", ["a.mp3", "a.AIFF", "a.wav.gz", "d/a.m4a"])
+def test_other_sound_formats_get_a_hint_for_sound(load, name):
+    with pytest.raises(errors.InputError, match=r"not read.*save the sound as WAV"):
+        load({name: b"ID3"})

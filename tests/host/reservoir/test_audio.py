@@ -134,3 +134,10 @@ def test_bad_input_is_named(settings, clip, message):
     estimator = ReservoirClassifier(**{"kind": "audio", "rate": 8000} | settings)
     with pytest.raises(ValueError, match=message):
         estimator.fit([np.arange(9), clip], [0, 1])
+
+
+@pytest.mark.parametrize("shape", [(900,), (900, 1), (900, 2)])
+def test_one_recording_is_not_taken_for_many_clips(shape):
+    fitted = ReservoirClassifier("audio", rate=8000, n_channels=1).fit(*whistles(0, 2))
+    with pytest.raises(ValueError, match=r"single clip as \[clip\]"):
+        fitted.predict(np.random.default_rng(0).normal(size=shape))
