@@ -6,7 +6,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cellfab.boards import capacity_of
 from cellfab.host import inference
 from cellfab.host.corpse import solvers
 from cellfab.host.corpse.prototypes import fenced_scaling, fit_prototypes, room_beside, with_unknown
@@ -123,9 +122,9 @@ class CorpseClassifier(ModelClassifier):
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Train on a table, in which NaN is a missing value, or on images (n, height, width)."""
         check_settings(self, SETTINGS, variant="solver")
-        given = {name: value for name, value in self.get_params().items() if value is not None}
+        given = self._given_settings()
         check_combinations(given)
-        capacity = None if self.board is None else capacity_of(self.board)
+        capacity = self._capacity()
         raw = RawInput.of(X, binarize=self.binarize)
         if self.image_shape is not None:
             raw = raw.as_images(self.image_shape)

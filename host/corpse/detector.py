@@ -6,7 +6,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cellfab.boards import capacity_of
 from cellfab.host.corpse.prototypes import fenced_scaling, fit_prototypes
 from cellfab.host.kernels.threads import using_cores
 from cellfab.host.learn.estimator import ModelDetector
@@ -63,7 +62,7 @@ class CorpseDetector(ModelDetector):
         check_settings(self, {})
         raw = RawInput.of(X, binarize=self.binarize)
         check_request(self.unknown, len(raw.X))
-        rows, capacity = np.asarray(raw.X), None if self.board is None else capacity_of(self.board)
+        rows, capacity = np.asarray(raw.X), self._capacity()
         with using_cores(self.n_jobs):
             scaling = fenced_scaling(rows, self.unknown, capacity)
             request = Request(self.unknown, capacity, self._generator(), self.verbose)

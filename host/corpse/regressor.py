@@ -6,7 +6,6 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
-from cellfab.boards import capacity_of
 from cellfab.host.corpse.rewire.squared_error import MAX_BATCH
 from cellfab.host.corpse.settings import SETTINGS, check_combinations
 from cellfab.host.corpse.solvers import Request
@@ -79,10 +78,9 @@ class CorpseRegressor(ModelRegressor):
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Train on a table, in which NaN is a missing value, and y of shape (n,) or (n, k)."""
         check_settings(self, _SETTINGS)
-        given = {name: value for name, value in self.get_params().items() if value is not None}
-        given |= {"solver": "rewire", "coding": "thresholds"}
+        given = self._given_settings() | {"solver": "rewire", "coding": "thresholds"}
         check_combinations(given)
-        capacity = None if self.board is None else capacity_of(self.board)
+        capacity = self._capacity()
         engine = partial(solve_values, Request(given, capacity, self._generator(), self.verbose))
         raw = RawInput.of(X, binarize=self.binarize)
         with using_cores(self.n_jobs):

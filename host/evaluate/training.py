@@ -49,9 +49,12 @@ class Measurement:
 def training_arrays(estimator: ModelEstimator, data: Dataset) -> tuple[Batch, np.ndarray]:
     """X as the estimator's `fit` takes it, and y with class indices in place of labels."""
     assert data.y is not None
-    any_length = estimator.get_params().get("kind") == "series"
     y = distinct_labels(data.y)[1] if data.schema.task == "classify" else data.y
-    return batch_of(data, any_length=any_length), y
+    return _inputs(estimator, data), y
+
+
+def _inputs(estimator: ModelEstimator, data: Dataset) -> Batch:
+    return batch_of(data, any_length=estimator.get_params().get("kind") == "series")
 
 
 def fit(
@@ -59,8 +62,7 @@ def fit(
 ) -> Model:
     """Train a copy of the estimator. The model records the names and how the files were read."""
     start, schema = time.monotonic(), data.schema
-    X = training_arrays(estimator, data)[0]
-    model = fit_for_task(clone(estimator), X, np.asarray(data.y)).model_
+    model = fit_for_task(clone(estimator), _inputs(estimator, data), np.asarray(data.y)).model_
     if tell:
         tell(f"trained on {_n_learnt(data):,} samples in {time.monotonic() - start:.1f} s")
     names, units = (schema.feature_names, schema.units) if schema.named else ((), ())

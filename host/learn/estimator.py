@@ -15,7 +15,8 @@ from sklearn.base import (
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
-from cellfab.boards import stored_form
+from cellfab.boards import capacity_of, stored_form
+from cellfab.capacity import Capacity
 from cellfab.host import inference
 from cellfab.host.inference.front_end import convert
 from cellfab.model import Anomalies, BoardSpec, FrontEnd, Model, Tally, Training
@@ -87,6 +88,14 @@ class ModelEstimator(FrontEndEstimator):
     @property
     def _front(self) -> FrontEnd:
         return self.model_.front
+
+    def _capacity(self) -> Capacity | None:
+        """What the board holds, or None if sizes have no limit."""
+        return None if self.board is None else capacity_of(self.board)
+
+    def _given_settings(self) -> dict[str, Any]:
+        """The settings that are not left to the data's shape."""
+        return {name: value for name, value in self.get_params().items() if value is not None}
 
     def _fitted_model(self) -> Model:
         check_is_fitted(self, "model_")

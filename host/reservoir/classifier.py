@@ -6,7 +6,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cellfab.boards import capacity_of
 from cellfab.host.inference.front_end import convert
 from cellfab.host.inference.reservoir import extractor_of
 from cellfab.host.kernels.threads import using_cores
@@ -129,7 +128,7 @@ class ReservoirClassifier(ModelClassifier, ReservoirBase):
             given, y, class_weight=self.class_weight, sample_weight=sample_weight
         )
         weights, rng = np.ones(len(indices)) if weights is None else weights, self._generator()
-        capacity = None if self.board is None else capacity_of(self.board)
+        capacity = self._capacity()
         settings = self.n_channels, self.steps, self.rule
         constraints = Constraints(*settings, capacity, len(labels), self.bits or 4)
         if self.unknown is not None:

@@ -6,7 +6,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cellfab.boards import capacity_of
 from cellfab.host.inference.front_end import convert
 from cellfab.host.kernels.threads import using_cores
 from cellfab.host.learn.estimator import ModelDetector
@@ -77,7 +76,7 @@ class ReservoirDetector(ModelDetector, ReservoirBase):
         design = replace(self, kind=kind, pool=self.pool or ("count" if kind == "image" else None))
         raw, rng = design._checked_input(X), self._generator()
         check_request(self.unknown, len(raw.X))
-        capacity = None if self.board is None else capacity_of(self.board)
+        capacity = self._capacity()
         bits = 4 if kind == "flat" or self.pool == "any" else 8
         settings = self.n_channels, self.steps, self.rule
         constraints = Constraints(*settings, capacity, 0, bits, novelty_scores(capacity))

@@ -7,7 +7,6 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cellfab.boards import capacity_of
 from cellfab.host.inference.front_end import convert
 from cellfab.host.inference.reservoir import Extractor, extractor_of
 from cellfab.host.kernels.threads import using_cores
@@ -76,7 +75,7 @@ class ReservoirRegressor(ModelRegressor, ReservoirBase):
         return self
 
     def _train(self, rng: np.random.Generator, data: Targets) -> Trained:
-        capacity = None if self.board is None else capacity_of(self.board)
+        capacity = self._capacity()
         raw, n_outputs = data.raw, data.y.shape[1]
         settings = self.n_channels, self.steps, self.rule
         constraints = Constraints(*settings, capacity, n_outputs, self.bits)

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
-from cellfab.boards import capacity_of
 from cellfab.host.inference.ring import ring_features
 from cellfab.host.kernels.threads import using_cores
 from cellfab.host.learn.estimator import ModelEstimator
@@ -168,7 +167,7 @@ class SequenceReservoir(ModelEstimator):
             injection=self.injection,
             span=np.array((1, self.steps) if self.span is None else self.span),
         )
-        capacity = None if self.board is None else capacity_of(self.board)
+        capacity = self._capacity()
         if self.span is not None or capacity is None:
             return ring
         for kept in range(min(self.steps, capacity.nodes // ring.size), 0, -1):
