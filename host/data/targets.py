@@ -35,9 +35,10 @@ def with_targets(data: Dataset, context: Context) -> Dataset:
 
 def _as_floats(y: np.ndarray) -> np.ndarray:
     """Labels as numbers, with NaN for any that is none."""
-    from pandas import to_numeric
+    from pandas import factorize, to_numeric
 
-    return to_numeric(y, errors="coerce").astype(float)
+    codes, distinct = factorize(y, use_na_sentinel=False)
+    return to_numeric(distinct, errors="coerce").astype(float)[codes]
 
 
 def _normal_or_not(data: Dataset, y: np.ndarray, context: Context) -> Dataset:
